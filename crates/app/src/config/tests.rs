@@ -1,0 +1,139 @@
+use clap::Parser;
+
+use super::*;
+use crate::{
+    catalog::ALGORITHMS,
+    cli::{Cli, Command},
+};
+
+fn request(flags: &[&str]) -> Result<Config, Error> {
+    let Command::Train(arguments) =
+        Cli::parse_from([&["bellows", "train", "dqn"], flags].concat()).command
+    else {
+        unreachable!("the command is train")
+    };
+    Config::requested(&arguments)
+}
+
+fn with_file(contents: &[u8], flags: &[&str]) -> Result<Config, Error> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, contents).unwrap();
+    request(&[&["--config", file.path().to_str().unwrap()], flags].concat())
+}
+
+fn refusal(result: Result<Config, Error>) -> String {
+    match result.err() {
+        Some(Error::Request(message)) => message,
+        other => panic!("expected a refusal, found {other:?}"),
+    }
+}
+
+#[test]
+fn flags_beat_the_file_which_beats_the_preset_which_beats_the_defaults() {
+    let flags = ["--preset", "dqn-128", "--set", "batch_size=7", "--set", "seed=1", "--seed", "2"];
+    let table = with_file(b"batch_size = 5\nreplay_size = 99", &flags).unwrap().table;
+    let found = ["seed", "batch_size", "replay_size", "steps", "update_every"]
+        .map(|key| table[key].as_integer());
+    assert_eq!(found, [2, 7, 99, 21_000, 1].map(Some));
+}
+
+#[test]
+fn values_mean_what_people_intend() {
+    for spellings in [
+        &[
+            "steps=100000",
+            "steps=1e5",
+            "steps=100_000",
+            " steps = 100000.0 ",
+            "steps=1E5",
+            "steps=+0100000",
+        ][..],
+        &["gamma=1.0", "gamma=1", "gamma=1."],
+        &["gamma=0.5", "gamma=.5", "gamma=5e-1"],
+        &["hidden=[8, 4]", "hidden=8,4", "hidden=[8.0,4,]"],
+        &["hidden=[8]", "hidden=8"],
+        &["loss=squared", "loss=\"squared\""],
+        &["env.slippery=false", "env.slippery=False"],
+    ] {
+        let resolved =
+            |spelling| request(&["--env", "frozenlake", "--set", spelling]).unwrap().to_toml();
+        assert_ne!(resolved(spellings[0]), resolved("seed=0"));
+        for spelling in spellings {
+            assert_eq!(resolved(spelling), resolved(spellings[0]), "{spelling}");
+        }
+    }
+}
+
+#[test]
+fn a_file_saved_on_windows_reads_like_a_clean_one() {
+    let clean = with_file(b"gamma = 0.5\n[eval]\nevery = 1000\n", &[]).unwrap().to_toml();
+    let windows = with_file("\u{feff}gamma = 0.5 \r\n\r\n[eval]\r\nevery = 1e3".as_bytes(), &[])
+        .unwrap()
+        .to_toml();
+    assert_eq!(windows, clean);
+}
+
+#[test]
+fn a_budget_flag_replaces_the_presets_budget_and_its_early_stop() {
+    assert!(request(&[]).unwrap().common.eval.validation.stop_at.is_finite());
+    for (flag, steps, episodes) in [("--steps", 30, 0), ("--episodes", 0, 30)] {
+        let common = request(&[flag, "30"]).unwrap().common;
+        assert_eq!(
+            (common.budget, common.eval.validation.stop_at),
+            (Budget { steps, episodes }, f64::INFINITY)
+        );
+    }
+}
+
+#[test]
+fn a_wrong_request_names_its_cause() {
+    for (flags, cause) in [
+        (
+            &["--set", "learning_rat=1"][..],
+            "unknown setting `learning_rat`; did you mean `learning_rate`?",
+        ),
+        (&["--set", "every=1"], "did you mean `eval.every`?"),
+        (&["--set", "env.slippery=false"], "unknown setting `env.slippery`"),
+        (&["--set", "gamma"], "--set takes KEY=VALUE"),
+        (&["--set", "gamma=high"], "`gamma` must be a number, not \"high\""),
+        (&["--set", "batch_size=-1"], "`batch_size` must be a whole number, 0 or more, not -1"),
+        (&["--set", "batch_size=1.5"], "`batch_size` must be a whole number"),
+        (&["--set", "hidden=wide"], "`hidden` must be a list of numbers"),
+        (&["--set", "hidden=1.5"], "`hidden`"),
+        (&["--set", "loss=hubert"], "expected `huber` or `squared` in `loss`"),
+        (&["--set", "steps=0"], "would never end"),
+        (&["--set", "algo=ppo"], "these settings are for ppo, not dqn"),
+        (&["--env", "cartpol"], "did you mean `CartPole-v1`?"),
+        (&["--preset", "dqn64"], "did you mean `dqn-64`?"),
+        (&["--preset", "dqn-64", "--env", "frozenlake"], "is for CartPole-v1, not FrozenLake-v1"),
+        (&["--config", "no such file"], "no such file: cannot read it"),
+    ] {
+        let message = refusal(request(flags));
+        assert!(message.contains(cause), "{flags:?}: {message}");
+    }
+    for (contents, cause) in [
+        (&b"gamma = 0.9\nhidden = [64"[..], "line 2"),
+        (b"format = 2\nnew_key = 1", "newer Bellows"),
+        (b"\xff\xfeg\0", "save it as UTF-8"),
+        (&[b' '; 2 << 20], "at most 1 MiB"),
+    ] {
+        let message = refusal(with_file(contents, &[]));
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn every_preset_resolves_and_its_stored_file_resolves_to_itself() {
+    for algo in ALGORITHMS {
+        for preset in algo.presets() {
+            let arguments = TrainArguments {
+                algo: algo.name.into(),
+                preset: Some(preset.name),
+                env: Some(preset.env),
+                ..TrainArguments::default()
+            };
+            let stored = Config::requested(&arguments).unwrap().to_toml();
+            assert_eq!(with_file(stored.as_bytes(), &[]).unwrap().to_toml(), stored);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Reading single settings the way people type them, and laying one table over another.
+
+use serde::{Serialize, de::DeserializeOwned};
+use toml::{Table, Value};
+
+use crate::error::Error;
+
+/// A value from the command line: TOML, or else a bare number, list, truth value or word.
+pub fn parse(text: &str) -> Value {
+    let text = text.trim();
+    let list = || text.contains(',').then(|| format!("[{text}]").parse().ok())?;
+    (text.parse().ok())
+        .or_else(|| text.parse().ok().map(Value::Integer))
+        .or_else(|| text.parse().ok().map(Value::Float))
+        .or_else(|| text.to_lowercase().parse().ok().map(Value::Boolean))
+        .or_else(list)
+        .unwrap_or_else(|| text.into())
+}
+
+/// A count, however it is written: `100000`, `1e5` or `100000.0`.
+pub fn whole(value: &Value) -> Option<u64> {
+    const LARGEST_EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+    match *value {
+        Value::Integer(number) => number.try_into().ok(),
+        Value::Float(number) if number.fract() == 0.0 && (0.0..LARGEST_EXACT).contains(&number) => {
+            Some(number as u64)
+        }
+        _ => None,
+    }
+}
+
+/// A table that holds only `value`, under the dotted `key`.
+pub fn nested(key: &str, value: impl Into<Value>) -> Table {
+    match key.rsplit_once('.') {
+        Some((outer, inner)) => nested(outer, nested(inner, value.into())),
+        None => Table::from_iter([(key.to_owned(), value.into())]),
+    }
+}
+
+pub fn table(settings: &impl Serialize) -> Table {
+    Table::try_from(settings).expect("settings are a table")
+}
+
+pub fn read<T: DeserializeOwned>(settings: &Table) -> Result<T, Error> {
+    settings
+        .clone()
+        .try_into()
+        .map_err(|error| Error::request(error.to_string().trim().replace('\n', " ")))
+}
+
+/// Every setting under its dotted name.
+pub fn flatten(table: &Table) -> Vec<(String, Value)> {
+    let mut settings = Vec::new();
+    for (key, value) in table {
+        match value {
+            Value::Table(inner) => {
+                settings.extend(
+                    flatten(inner)
+                        .into_iter()
+                        .map(|(rest, value)| (format!("{key}.{rest}"), value)),
+                );
+            }
+            _ => settings.push((key.clone(), value.clone())),
+        }
+    }
+    settings
+}
+
+/// Overwrites settings of `base`, which says which keys exist and what type each has.
+pub fn overlay(base: &mut Table, layer: &Table) -> Result<(), Error> {
+    for (key, value) in flatten(layer) {
+        let Some(slot) = slot(base, &key) else {
+            let known: Vec<String> = flatten(base).into_iter().map(|(key, _)| key).collect();
+            return Err(Error::unknown("setting", &key, &known));
+        };
+        *slot = conform(&value, slot).map_err(|expected| {
+            Error::request(format_args!("`{key}` must be {expected}, not {value}"))
+        })?;
+    }
+    Ok(())
+}
+
+fn slot<'a>(table: &'a mut Table, key: &str) -> Option<&'a mut Value> {
+    match key.split_once('.') {
+        Some((outer, rest)) => slot(table.get_mut(outer)?.as_table_mut()?, rest),
+        None => table.get_mut(key).filter(|value| !value.is_table()),
+    }
+}
+
+/// `value` in the type of `model`, or else the name of that type.
+fn conform(value: &Value, model: &Value) -> Result<Value, &'static str> {
+    let count = |value: &Value| whole(value).map(|number| Value::Integer(number as i64));
+    let number =
+        |value: &Value| value.as_float().or(value.as_integer().map(|number| number as f64));
+    match model {
+        Value::Integer(_) => count(value).ok_or("a whole number, 0 or more"),
+        Value::Float(_) => number(value).map(Value::Float).ok_or("a number"),
+        Value::Boolean(_) => value.as_bool().map(Value::Boolean).ok_or("true or false"),
+        Value::Array(_) => {
+            let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+            let items = items.iter().map(|item| count(item).or(number(item).map(Value::Float)));
+            items.collect::<Option<_>>().map(Value::Array).ok_or("a list of numbers")
+        }
+        _ => value.as_str().map(Value::from).ok_or("a name"),
+    }
+}

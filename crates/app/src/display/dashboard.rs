@@ -1,0 +1,182 @@
+//! Burn's learner dashboard, driven from our loop.
+
+use std::{
+    io::{self, IsTerminal},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, Instant},
+};
+
+use bellows_algos::{Budget, Event, Progress, Sink};
+use burn_train::{
+    Interrupter,
+    logger::TrainingProgressLogger,
+    metric::{
+        MetricAttributes, MetricDefinition, MetricEntry, MetricId, NumericAttributes, NumericEntry,
+        SerializedEntry,
+    },
+    renderer::{
+        MetricState, MetricsRenderer, MetricsRendererTraining, tui::TuiMetricsRendererWrapper,
+    },
+};
+
+#[cfg(unix)]
+use super::keyboard::Keyboard;
+use super::{
+    plots::{Plots, Point},
+    text,
+};
+
+/// Points go to Burn in bursts, since each message to its idle thread costs a wake-up.
+const REFRESH: Duration = Duration::from_millis(50);
+
+pub struct Dashboard {
+    /// Before `keyboard`, so that Burn has let go of the keys when the terminal gets them back.
+    renderer: TuiMetricsRendererWrapper,
+    #[cfg(unix)]
+    keyboard: Keyboard,
+    /// Set by Burn's own quit menu, where we do not take over the keys.
+    interrupter: Interrupter,
+    stop: Arc<AtomicBool>,
+    heading: MetricId,
+    ids: Vec<MetricId>,
+    plots: Plots,
+    refreshed: Instant,
+}
+
+impl Dashboard {
+    /// Whether there is a terminal to draw on and to read keys from.
+    pub fn is_possible() -> bool {
+        #[cfg(unix)]
+        if Keyboard::belongs_to_another_job() {
+            return false;
+        }
+        io::stdout().is_terminal()
+            && io::stdin().is_terminal()
+            && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+    }
+
+    /// Takes over the terminal until dropped. Quitting sets `stop`.
+    pub fn open(
+        title: String,
+        metric_names: &[&str],
+        budget: Budget,
+        stop: &Arc<AtomicBool>,
+    ) -> io::Result<Self> {
+        #[cfg(unix)]
+        let keyboard = Keyboard::capture(stop).map_err(|error| {
+            io::Error::other(format!("cannot open the dashboard: {error}; use --no-tui"))
+        })?;
+        let interrupter = Interrupter::new();
+        let mut renderer = TuiMetricsRendererWrapper::new(interrupter.clone(), None);
+        let mut register = |name: String, attributes: MetricAttributes| {
+            let name = Arc::new(name);
+            let metric_id = MetricId::new(Arc::clone(&name));
+            renderer.register_metric(MetricDefinition {
+                metric_id: metric_id.clone(),
+                name,
+                description: None,
+                attributes,
+            });
+            metric_id
+        };
+        let plots = Plots::new(metric_names, budget);
+        let heading = register(title, MetricAttributes::None);
+        let ids = plots
+            .names
+            .iter()
+            .map(|name| register(name.clone(), NumericAttributes::default().into()))
+            .collect();
+        renderer.start(1, 1, None, Some(&format!("x in {}", plots.unit())));
+
+        let mut dashboard = Self {
+            renderer,
+            #[cfg(unix)]
+            keyboard,
+            interrupter,
+            stop: Arc::clone(stop),
+            heading,
+            ids,
+            plots,
+            refreshed: Instant::now(),
+        };
+        dashboard.announce("q stops and saves.".into());
+        dashboard.refresh(&Progress::default());
+        Ok(dashboard)
+    }
+
+    /// Shows the curves to their ends, and the progress as full.
+    pub fn complete(&mut self, progress: &Progress) {
+        self.plots.complete(progress);
+        self.refresh(progress);
+        let (done, _) = self.plots.position(progress);
+        self.show_progress(done, done);
+        self.announce("Testing the policy.".into());
+    }
+
+    /// Stays on screen until a key is pressed.
+    pub fn hold(mut self, headline: &str) {
+        self.announce(format!("{headline}. Press any key."));
+        #[cfg(unix)]
+        {
+            self.keyboard.let_any_key_stop();
+            while !self.stop.load(Ordering::Relaxed) {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+        }
+        #[cfg(not(unix))]
+        drop(self.renderer.persistent());
+    }
+
+    fn refresh(&mut self, progress: &Progress) {
+        self.refreshed = Instant::now();
+        let figure = |value: Option<f64>| value.map_or("-".into(), text::number);
+        for Point { plot, is_validation, value } in self.plots.queue.drain(..) {
+            let state = MetricState::Numeric(
+                entry(&self.ids[plot], figure(value)),
+                value.map(NumericEntry::Value),
+            );
+            if is_validation {
+                self.renderer.update_valid(state)
+            } else {
+                self.renderer.update_train(state)
+            }
+        }
+        // The figures beside the plots stay fresh even where a tick takes minutes.
+        let mut figures: Vec<String> = self.plots.latest.iter().copied().map(figure).collect();
+        figures[0] += &format!(" in episode {}", text::count(progress.episodes));
+        for (id, figure) in self.ids.iter().zip(figures) {
+            self.renderer.update_train(MetricState::Generic(entry(id, figure)));
+        }
+        let (done, total) = self.plots.position(progress);
+        self.show_progress(done, total);
+        if self.interrupter.should_stop() {
+            self.stop.store(true, Ordering::Relaxed);
+        }
+    }
+
+    fn announce(&mut self, line: String) {
+        self.renderer.update_train(MetricState::Generic(entry(&self.heading, line)));
+    }
+
+    fn show_progress(&mut self, done: u64, total: u64) {
+        self.renderer.start_split("train", total as usize);
+        self.renderer.update_split(done as usize);
+    }
+}
+
+fn entry(id: &MetricId, text: String) -> MetricEntry {
+    MetricEntry::new(id.clone(), SerializedEntry::new(text, String::new()))
+}
+
+impl Sink for Dashboard {
+    fn record(&mut self, progress: &Progress, event: Event<'_>) -> io::Result<()> {
+        self.plots.record(progress, event);
+        if self.refreshed.elapsed() >= REFRESH {
+            self.refresh(progress);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,78 @@
+//! Printing, and the wording of numbers and commands.
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+};
+
+use bellows_runs::Score;
+use serde::Serialize;
+
+use crate::error::Error;
+
+/// Prints a result to standard output. A reader that has left, such as `head`, is no failure.
+pub fn result(text: impl Display) -> Result<(), Error> {
+    match writeln!(io::stdout(), "{text}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::failed(format_args!("cannot print the result: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn json(value: &impl Serialize) -> Result<(), Error> {
+    result(serde_json::to_string(value).map_err(Error::failed)?)
+}
+
+/// Prints progress to standard error. A run is not worth ending because nobody is watching it.
+pub fn note(text: impl Display) {
+    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
+}
+
+/// With commas between the thousands.
+pub fn count(number: u64) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", count(thousands), number % 1000),
+    }
+}
+
+/// With as many digits as help at its size.
+pub fn number(value: f64) -> String {
+    match value.abs() {
+        1e9.. => format!("{value:.2e}"),
+        1000.0.. => format!("{value:.0}"),
+        10.0.. | 0.0 => format!("{value:.1}"),
+        0.01.. => format!("{value:.3}"),
+        _ => format!("{value:.2e}"),
+    }
+}
+
+pub fn score(score: &Score) -> String {
+    let digits = if score.min.abs().max(score.max.abs()) < 10.0 { 3 } else { 1 };
+    let [mean, std, min, max] =
+        [score.mean, score.std, score.min, score.max].map(|value| format!("{value:.digits$}"));
+    format!(
+        "{mean} over {} test episodes (std {std}, min {min}, max {max})",
+        count(score.episodes as u64)
+    )
+}
+
+/// A command on a run's folder that can be pasted into a shell, spelled as Bellows was started.
+pub fn command(name: &str, folder: &str) -> String {
+    let program = std::env::var("BELLOWS_COMMAND").unwrap_or_else(|_| "bellows".into());
+    let folder = if folder.starts_with('-') { format!("./{folder}") } else { folder.to_owned() };
+    format!("{program} {name} {}", shlex::try_quote(&folder).expect("a path has no NUL"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_read_well() {
+        assert_eq!([0, 999, 1000, 12_003_040].map(count), ["0", "999", "1,000", "12,003,040"]);
+        let numbers = [0.0, -0.00123, 0.74, 499.96, 25_000.4].map(number);
+        assert_eq!(numbers, ["0.0", "-1.23e-3", "0.740", "500.0", "25000"]);
+    }
+}

@@ -1,0 +1,97 @@
+//! How a command can fail, and the exit status of each way.
+
+use std::{fmt::Display, io, process::ExitCode};
+
+use bellows_algos::{SettingError, TrainError};
+use bellows_models::BackendError;
+use bellows_runs::FolderError;
+
+use crate::display::text;
+
+#[derive(Debug, PartialEq)]
+pub enum Error {
+    /// The request is wrong, and nothing was done.
+    Request(String),
+    /// The work failed.
+    Failed(String),
+    /// The user stopped the work, and has been told what came of it.
+    Interrupted,
+}
+
+impl Error {
+    pub fn request(message: impl Display) -> Self {
+        Self::Request(message.to_string())
+    }
+
+    pub fn failed(message: impl Display) -> Self {
+        Self::Failed(message.to_string())
+    }
+
+    /// "unknown `kind` `name`", with the nearest of `known`, or all of them if none is near.
+    pub fn unknown<S: AsRef<str>>(kind: &str, name: &str, known: &[S]) -> Self {
+        let known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
+        let likeness = |candidate: &str| {
+            let (name, candidate) = (name.to_lowercase(), candidate.to_lowercase());
+            let last_part = candidate.rsplit('.').next().unwrap_or_default();
+            strsim::jaro_winkler(&name, &candidate).max(strsim::jaro_winkler(&name, last_part))
+        };
+        let nearest = known.iter().rev().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+        let advice = match nearest.filter(|nearest| likeness(nearest) > 0.75) {
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None => format!("choose from {}", known.join(", ")),
+        };
+        Self::Request(format!("unknown {kind} `{}`; {advice}", name.escape_debug()))
+    }
+
+    /// The same error, saying which file or flag it is about.
+    pub fn within(self, place: impl Display) -> Self {
+        match self {
+            Self::Request(message) => Self::Request(format!("{place}: {message}")),
+            other => other,
+        }
+    }
+
+    /// Tells the user, and gives the exit status.
+    pub fn report(self) -> ExitCode {
+        let (status, message) = match self {
+            Self::Failed(message) => (1, message),
+            Self::Request(message) => (2, message),
+            Self::Interrupted => return ExitCode::from(130),
+        };
+        text::note(format_args!("error: {message}"));
+        ExitCode::from(status)
+    }
+}
+
+impl From<SettingError> for Error {
+    fn from(error: SettingError) -> Self {
+        Self::request(error)
+    }
+}
+
+impl From<BackendError> for Error {
+    fn from(error: BackendError) -> Self {
+        Self::request(error)
+    }
+}
+
+impl From<FolderError> for Error {
+    fn from(error: FolderError) -> Self {
+        match error {
+            FolderError::Io(error) => error.into(),
+            wrong => Self::request(wrong),
+        }
+    }
+}
+
+impl From<TrainError> for Error {
+    fn from(error: TrainError) -> Self {
+        Self::failed(error)
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::failed(error)
+    }
+}

@@ -1,0 +1,5 @@
+//! The `bellows` command.
+
+fn main() -> std::process::ExitCode {
+    bellows::main()
+}

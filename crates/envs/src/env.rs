@@ -1,0 +1,64 @@
+//! What an environment must provide.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Space, Stream, Value};
+
+/// The dynamics of a task.
+///
+/// An implementation holds only its own state, and draws every random number from the stream that
+/// it is given. A [`Runner`](crate::Runner) plays episodes of it and applies the step limit.
+pub trait Env: Send {
+    /// The spaces and the step limit.
+    fn spec(&self) -> Spec;
+
+    /// Moves to a starting state.
+    fn reset(&mut self, stream: &mut Stream);
+
+    /// Applies `action`, which is in the action space.
+    fn step(&mut self, action: Value<'_>, stream: &mut Stream) -> Step;
+
+    /// What the agent sees of the present state.
+    fn observation(&self) -> Value<'_>;
+}
+
+/// Makes one more copy of an environment.
+pub type MakeEnv<'a> = &'a dyn Fn() -> Box<dyn Env>;
+
+/// The fixed facts of an environment.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spec {
+    /// What the agent sees.
+    pub observations: Space,
+    /// What the agent may do.
+    pub actions: Space,
+    /// The number of steps after which an episode is truncated.
+    pub step_limit: u64,
+}
+
+/// The result of one action.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Step {
+    /// The reward for the action.
+    pub reward: f64,
+    /// Whether the episode goes on.
+    pub status: Status,
+}
+
+/// How a step left its episode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Status {
+    /// The episode goes on.
+    Running,
+    /// The task itself ended, so the state is worth nothing.
+    Terminated,
+    /// The episode was cut short in a state that still has value.
+    Truncated,
+}
+
+impl Status {
+    /// `Terminated` if `terminal`, else `Running`.
+    pub fn terminated_if(terminal: bool) -> Self {
+        if terminal { Self::Terminated } else { Self::Running }
+    }
+}

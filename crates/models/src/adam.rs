@@ -1,0 +1,43 @@
+//! The Adam optimiser, with state that is plain to save.
+
+use burn::tensor::Tensor;
+
+use crate::{Mlp, definition::AdamStep, fused};
+
+/// Adam for one network, with clipping by the norm of the whole gradient.
+#[derive(Clone, Debug)]
+pub struct Adam {
+    learning_rate: f64,
+    max_norm: f64,
+    /// Each decay rate to the power of the number of steps so far.
+    decayed: [f64; 2],
+    moments: Option<[Tensor<1>; 2]>,
+}
+
+impl Adam {
+    /// An optimiser that has taken no step. An infinite `max_norm` turns clipping off.
+    pub fn new(learning_rate: f64, max_norm: f64) -> Self {
+        Self { learning_rate, max_norm, decayed: [1.0; 2], moments: None }
+    }
+
+    /// Moves `network` against `gradient`, in place where nothing else shares its parameters.
+    pub fn step(&mut self, network: &mut Mlp, gradient: Tensor<1>) {
+        // Below this floor a power changes nothing, and would go on to be slow and subnormal.
+        let decay = |power: f64, beta: f32| (power * f64::from(beta)).max(1e-30);
+        self.decayed =
+            [decay(self.decayed[0], AdamStep::BETA_1), decay(self.decayed[1], AdamStep::BETA_2)];
+        let step = AdamStep {
+            rate: (self.learning_rate / (1.0 - self.decayed[0])) as f32,
+            root_correction: (1.0 - self.decayed[1]).sqrt().recip() as f32,
+            max_norm: self.max_norm as f32,
+        };
+        let [first, second] =
+            self.moments.take().unwrap_or_else(|| [(); 2].map(|()| gradient.zeros_like()));
+        network.update(|parameters| {
+            let [parameters, moments @ ..] =
+                fused::adam([parameters, first, second], gradient, step);
+            self.moments = Some(moments);
+            parameters
+        });
+    }
+}

@@ -1,0 +1,73 @@
+//! Changing parameters in place. The compiler vectorises these loops for the chosen instructions.
+
+use pulp::Arch;
+
+use crate::definition::AdamStep;
+
+/// An idle unit's moments decay towards subnormal numbers, which many CPUs handle very slowly.
+/// Moments this small move no weight.
+const NEGLIGIBLE: f32 = 1e-30;
+
+pub fn adam([parameters, first, second]: [&mut [f32]; 3], gradient: &[f32], step: AdamStep) {
+    Arch::new().dispatch(
+        #[inline(always)]
+        move || {
+            let excess =
+                if step.max_norm.is_finite() { norm(gradient) / step.max_norm } else { 0.0 };
+            let scale = excess.max(1.0).recip();
+            let flush = |moment: f32| if moment.abs() < NEGLIGIBLE { 0.0 } else { moment };
+            let moments = first.iter_mut().zip(second);
+            for ((parameter, slope), (first, second)) in
+                parameters.iter_mut().zip(gradient).zip(moments)
+            {
+                let slope = slope * scale;
+                *first = flush(*first * AdamStep::BETA_1 + slope * (1.0 - AdamStep::BETA_1));
+                *second =
+                    flush(*second * AdamStep::BETA_2 + slope * slope * (1.0 - AdamStep::BETA_2));
+                *parameter -=
+                    *first * step.rate / (second.sqrt() * step.root_correction + AdamStep::EPSILON);
+            }
+        },
+    );
+}
+
+pub fn blend(target: &mut [f32], source: &[f32], tau: f32) {
+    Arch::new().dispatch(
+        #[inline(always)]
+        move || {
+            for (target, source) in target.iter_mut().zip(source) {
+                *target = *target * (1.0 - tau) + source * tau;
+            }
+        },
+    );
+}
+
+#[inline(always)]
+fn norm(values: &[f32]) -> f32 {
+    const PARTIAL_SUMS: usize = 32;
+
+    let (chunks, tail) = values.as_chunks::<PARTIAL_SUMS>();
+    let mut sums = [0.0; PARTIAL_SUMS];
+    for chunk in chunks {
+        for (sum, value) in sums.iter_mut().zip(chunk) {
+            *sum += value * value;
+        }
+    }
+    sums.into_iter().chain(tail.iter().map(|value| value * value)).sum::<f32>().sqrt()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn idle_moments_reach_zero_without_becoming_subnormal() {
+        let (mut parameter, mut first, mut second) = ([1.0], [1.0_f32], [1.0_f32]);
+        let step = AdamStep { rate: 0.0, root_correction: 1.0, max_norm: f32::INFINITY };
+        for _ in 0..100_000 {
+            adam([&mut parameter, &mut first, &mut second], &[0.0], step);
+            assert!(!first[0].is_subnormal() && !second[0].is_subnormal());
+        }
+        assert_eq!((first, second), ([0.0], [0.0]));
+    }
+}
