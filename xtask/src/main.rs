@@ -12,9 +12,8 @@ const USAGE: &str = "\
 Usage: cargo xtask COMMAND [--features ndarray,flex,wgpu] [ARGUMENTS]
 
   train, eval, list   build Bellows and run that command; each has --help
-  test                run the tests on the CPU backends; further arguments go to cargo test
+  test                run the tests on the CPU backends, and on wgpu with --features wgpu
   lint                check the formatting, and run clippy on all targets and features
-  ci                  lint, test, and test again with wgpu, which needs a Vulkan or Metal driver
 
 Start with: cargo xtask train dqn";
 
@@ -31,9 +30,6 @@ fn main() -> ExitCode {
         }
         Some("test") => vec![test(&request.features, rest)],
         Some("lint") => lint().into(),
-        Some("ci") => {
-            lint().into_iter().chain([test(&[], &[]), test(&["wgpu".into()], &[])]).collect()
-        }
         _ => return hand_over(bellows(&request)),
     };
     steps

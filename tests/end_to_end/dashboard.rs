@@ -1,0 +1,215 @@
+//! The dashboard, in a real pseudo-terminal whose screen an emulator reads.
+
+use std::{
+    fs::File,
+    io::{Read, Write},
+    process::Child,
+};
+
+use rustix::{
+    fs::{Mode, OFlags},
+    pty::{self, OpenptFlags},
+    termios::{self, Winsize},
+};
+
+use crate::{Desk, eventually};
+
+const RIGHT: &str = "\x1b[C";
+
+struct Terminal {
+    /// The end that a terminal program would hold.
+    outside: Option<File>,
+    inside: File,
+    settings_before: String,
+    emulator: vt100::Parser,
+    child: Child,
+}
+
+impl Terminal {
+    fn run(desk: &Desk, line: &str) -> Self {
+        let outside = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+        rustix::io::fcntl_setfd(&outside, rustix::io::FdFlags::CLOEXEC).unwrap();
+        rustix::io::ioctl_fionbio(&outside, true).unwrap();
+        pty::grantpt(&outside).unwrap();
+        pty::unlockpt(&outside).unwrap();
+        let name = pty::ptsname(&outside, Vec::new()).unwrap();
+        let inside = File::from(
+            rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())
+                .unwrap(),
+        );
+        termios::tcsetwinsize(
+            &inside,
+            Winsize { ws_row: 40, ws_col: 140, ws_xpixel: 0, ws_ypixel: 0 },
+        )
+        .unwrap();
+
+        let settings_before = format!("{:?}", termios::tcgetattr(&inside).unwrap());
+        let end = || inside.try_clone().unwrap();
+        let child = desk
+            .command(line)
+            .env("TERM", "xterm")
+            .stdin(end())
+            .stdout(end())
+            .stderr(end())
+            .spawn()
+            .unwrap();
+        Self {
+            outside: Some(outside.into()),
+            inside,
+            settings_before,
+            emulator: vt100::Parser::new(40, 140, 0),
+            child,
+        }
+    }
+
+    fn screen(&mut self) -> String {
+        let mut buffer = [0; 4096];
+        while let Some(Ok(count @ 1..)) =
+            self.outside.as_mut().map(|outside| outside.read(&mut buffer))
+        {
+            self.emulator.process(&buffer[..count]);
+        }
+        self.emulator.screen().contents()
+    }
+
+    #[track_caller]
+    fn wait_until(&mut self, holds: impl Fn(&str) -> bool) -> String {
+        assert!(eventually(|| holds(&self.screen())), "{}", self.screen());
+        self.screen()
+    }
+
+    fn press(&mut self, keys: &str) {
+        self.outside.as_mut().unwrap().write_all(keys.as_bytes()).unwrap();
+    }
+
+    #[track_caller]
+    fn exit_status(&mut self) -> Option<i32> {
+        let ended = eventually(|| {
+            self.screen();
+            self.child.try_wait().unwrap().is_some()
+        });
+        assert!(ended, "{}", self.screen());
+        self.child.wait().unwrap().code()
+    }
+
+    /// What is left on the screen, once the process has ended and restored the terminal.
+    #[track_caller]
+    fn expect_exit(&mut self, status: i32) -> String {
+        assert_eq!(self.exit_status(), Some(status), "{}", self.screen());
+        let contents = self.screen();
+        let screen = self.emulator.screen();
+        assert!(!screen.alternate_screen() && !screen.hide_cursor());
+        assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+        assert_eq!(
+            format!("{:?}", termios::tcgetattr(&self.inside).unwrap()),
+            self.settings_before
+        );
+        contents
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+fn columns_with_curve(screen: &str) -> usize {
+    let is_curve = |cell: &(usize, char)| ('\u{2801}'..='\u{28ff}').contains(&cell.1);
+    let cells = screen.lines().flat_map(|line| line.chars().enumerate()).filter(is_curve);
+    cells.map(|(column, _)| column).collect::<std::collections::HashSet<_>>().len()
+}
+
+#[test]
+fn a_short_run_leaves_whole_curves_on_screen_until_a_key_closes_them() {
+    let desk = Desk::new();
+    let mut terminal = Terminal::run(&desk, "train dqn --steps 1000 --out run");
+    let screen =
+        terminal.wait_until(|screen| screen.contains("Press any key") && screen.contains("100%"));
+    let episodes = desk.text("run/episodes.csv");
+    let last_return = episodes.lines().last().unwrap().split(',').nth(2).unwrap();
+    for text in [
+        "dqn on CartPole-v1, ndarray",
+        "Finished",
+        "Return",
+        "Valid",
+        "Loss",
+        "Epsilon",
+        "Steps/s",
+        "1000/1000",
+    ] {
+        assert!(screen.contains(text), "{text}\n{screen}");
+    }
+    assert!(screen.contains(&format!("Train {last_return}")), "{screen}");
+    assert!(columns_with_curve(&screen) > 60, "{screen}");
+
+    // Two tabs along is epsilon, whose axis runs down to its final value.
+    terminal.press(&RIGHT.repeat(2));
+    terminal.wait_until(|screen| screen.contains("│0.20│") && columns_with_curve(screen) > 60);
+    assert!(terminal.child.try_wait().unwrap().is_none());
+
+    terminal.press(" ");
+    let left = terminal.expect_exit(0);
+    assert!(
+        left.contains("Score ")
+            && left.contains("Run    run")
+            && left.contains("Next   bellows eval run"),
+        "{left}"
+    );
+
+    desk.json("train dqn --steps 1000 --out unseen");
+    assert!(desk.read("run/policy.safetensors") == desk.read("unseen/policy.safetensors"));
+}
+
+#[test]
+fn timed_out_episodes_reach_the_dashboard() {
+    let desk = Desk::new();
+    let settings = "--set env.slippery=false --set epsilon.start=0 --set epsilon.end=0 --set learning_starts=9999";
+    let mut terminal =
+        Terminal::run(&desk, &format!("train dqn --env frozenlake8x8 --steps 2000 {settings}"));
+    terminal.wait_until(|screen| {
+        screen.contains("Press any key") && screen.contains("Train 0.0 in episode 10")
+    });
+    terminal.press("q");
+    terminal.expect_exit(0);
+}
+
+#[test]
+fn q_and_ctrl_c_stop_the_run_save_it_and_restore_the_terminal() {
+    // Burn's own `q` then `k` would panic, and other keys must do nothing.
+    for keys in ["q", "\x03", "qk"] {
+        let desk = Desk::new();
+        let mut terminal = Terminal::run(&desk, "train dqn --steps 1e9 --out run");
+        terminal.wait_until(|screen| screen.contains("Steps/s"));
+        terminal.press("x ");
+        let before = terminal.screen();
+        terminal.wait_until(|screen| screen != before && screen.contains("Steps/s"));
+        terminal.press(keys);
+        let left = terminal.expect_exit(130);
+        let mean = desk.json("eval run")["mean"].as_f64().unwrap();
+        assert!(
+            left.contains("Stopped after") && left.contains(&format!("Score  {mean:.1}")),
+            "{left}"
+        );
+    }
+}
+
+#[test]
+fn closing_the_terminal_stops_the_run_and_saves_it() {
+    let desk = Desk::new();
+    let mut terminal = Terminal::run(&desk, "train dqn --steps 1e9 --out run");
+    terminal.wait_until(|screen| screen.contains("Steps/s"));
+    terminal.outside = None;
+    assert_eq!(terminal.exit_status(), Some(130));
+    assert_eq!(desk.json("eval run")["episodes"], 100);
+}
+
+#[test]
+fn no_tui_and_json_never_draw_or_wait() {
+    for (flag, result) in [("--no-tui", "Score "), ("--json", "\"steps\":300")] {
+        let desk = Desk::new();
+        let left = Terminal::run(&desk, &format!("train dqn --steps 300 {flag}")).expect_exit(0);
+        assert!(left.contains(result), "{left}");
+    }
+}

@@ -1,0 +1,90 @@
+//! `bellows eval`, and policies moving between backends.
+
+use std::fs;
+
+use bellows::models::Backend;
+
+use crate::Desk;
+
+#[test]
+fn eval_repeats_the_runs_own_test_unless_given_another_seed() {
+    let desk = Desk::new();
+    // Untrained, so that its score depends on the starts.
+    let tested = &desk.json("train dqn --steps 50 --seed 3 --out run")["eval"];
+    fs::rename(desk.path("run"), desk.path("moved")).unwrap();
+    let policy = desk.read("moved/policy.safetensors");
+
+    let again = desk.json("eval moved");
+    for key in ["episodes", "mean", "std", "min", "max"] {
+        assert!(again[key].is_number() && again[key] == tested[key], "{key}");
+    }
+    assert_ne!(desk.json("eval moved --seed 4")["std"], tested["std"]);
+    assert_eq!(desk.read("moved/policy.safetensors"), policy);
+}
+
+#[test]
+fn latest_is_the_run_that_started_last() {
+    let desk = Desk::new();
+    assert!(desk.refusal("eval latest").contains("no run under runs/"));
+    desk.json("train dqn --steps 500 --set eval.episodes=3 --out runs/z");
+    desk.json("train dqn --steps 500 --set eval.episodes=7 --env frozenlake");
+    assert_eq!(desk.json("eval latest")["episodes"], 7);
+}
+
+#[test]
+fn every_backend_learns_cartpole_and_its_policy_scores_alike_on_every_other() {
+    let desk = Desk::new();
+    for trained_on in Backend::built() {
+        // A random policy scores about 22. The goal is modest because CI's GPU is emulated.
+        let flags = "--set steps=5000 --set eval.stop_at=150 --set eval.episodes=20";
+        let summary =
+            desk.json(&format!("train dqn --backend {trained_on} {flags} --out {trained_on}"));
+        assert_eq!(
+            (&summary["backend"], &summary["ending"]),
+            (&trained_on.name().into(), &"solved".into())
+        );
+        assert_eq!(summary["adapter"], trained_on.open().unwrap().adapter);
+        let mean = summary["eval"]["mean"].as_f64().unwrap();
+        assert!(mean > 100.0, "{summary}");
+
+        for backend in Backend::built() {
+            let score = desk.json(&format!("eval {trained_on} --backend {backend}"));
+            assert_eq!(score["backend"], backend.name());
+            assert!(
+                (score["mean"].as_f64().unwrap() - mean).abs() <= 0.05 * mean,
+                "{score} after {summary}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_missing_damaged_or_mismatched_policy_is_refused() {
+    let desk = Desk::new();
+    assert!(desk.refusal("eval nowhere").contains("nowhere is not a run's folder"));
+    desk.json("train dqn --steps 9 --out run");
+    desk.json("train dqn --steps 9 --env frozenlake --out lake");
+    let path = desk.path("run/policy.safetensors");
+
+    fs::write(&path, &desk.read("run/policy.safetensors")[..999]).unwrap();
+    assert!(desk.refusal("eval run").contains("cut short"));
+    fs::copy(desk.path("lake/policy.safetensors"), &path).unwrap();
+    assert!(desk.refusal("eval run").contains("not made for CartPole-v1"));
+    fs::remove_file(&path).unwrap();
+    assert!(desk.refusal("eval run").contains("cannot read the policy"));
+}
+
+#[test]
+fn a_stored_run_of_format_1_keeps_its_score() {
+    let desk = Desk::new();
+    let run = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/format-1");
+    let (stdout, _) =
+        crate::expect_status(desk.command("eval --json").arg(run).output().unwrap(), 0);
+    let score: serde_json::Value = serde_json::from_str(&stdout).unwrap();
+    let summary: serde_json::Value =
+        serde_json::from_str(include_str!("../stored/format-1/summary.json")).unwrap();
+    assert_eq!(
+        (&score["mean"], &score["min"]),
+        (&summary["eval"]["mean"], &summary["eval"]["min"])
+    );
+}

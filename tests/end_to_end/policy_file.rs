@@ -1,0 +1,53 @@
+//! Policy files through the public API.
+
+use bellows::{
+    algos::{Encoding, Policy},
+    envs::Batch,
+    models::{Backend, Device, Mlp, Widths},
+    policy_file::{PolicyFileError, decode, encode},
+};
+
+fn device() -> Device {
+    Backend::built().next().unwrap().open().unwrap().device
+}
+
+/// Scores its one action by the scaled input, for a mean of 10 and a variance of 4.
+fn policy(weight: f32) -> Policy {
+    let network = Mlp::from_values(Widths::new(1, &[1], 1), vec![weight, 0.0, 1.0, 0.0], &device());
+    Policy::new(Encoding::Scaled { mean: vec![10.0], std: vec![2.0] }, network)
+}
+
+#[test]
+fn input_scaling_is_saved_with_the_policy() {
+    let bytes = encode(&policy(1.0)).unwrap();
+    let mut loaded = decode(&bytes, &device()).unwrap();
+    let input = Batch::Vectors { size: 1, values: vec![14.0] };
+    assert_eq!(loaded.scores(&input).unwrap().collect::<Vec<_>>(), [[2.0]]);
+    assert_eq!(encode(&loaded).unwrap(), bytes, "acting changes nothing");
+}
+
+#[test]
+fn no_cut_or_flipped_bit_goes_unnoticed() {
+    let bytes = encode(&policy(1.0)).unwrap();
+    for index in 0..bytes.len() {
+        assert!(decode(&bytes[..index], &device()).is_err(), "cut at {index}");
+        for bit in 0..8 {
+            let mut flipped = bytes.clone();
+            flipped[index] ^= 1 << bit;
+            assert!(decode(&flipped, &device()).is_err(), "byte {index}, bit {bit}");
+        }
+    }
+}
+
+#[test]
+fn newer_foreign_and_diverged_policies_are_told_apart() {
+    let replace = |from: &[u8], to: &[u8]| {
+        let mut bytes = encode(&policy(1.0)).unwrap();
+        let start = bytes.windows(from.len()).position(|window| window == from).unwrap();
+        bytes[start..start + to.len()].copy_from_slice(to);
+        decode(&bytes, &device())
+    };
+    assert!(matches!(replace(br#"format\":1"#, br#"format\":2"#), Err(PolicyFileError::Newer(2))));
+    assert!(matches!(replace(b"bellows", b"another"), Err(PolicyFileError::Foreign)));
+    assert!(matches!(encode(&policy(f32::NAN)), Err(PolicyFileError::Diverged)));
+}
