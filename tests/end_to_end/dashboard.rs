@@ -169,7 +169,7 @@ fn timed_out_episodes_reach_the_dashboard() {
     let mut terminal =
         Terminal::run(&desk, &format!("train dqn --env frozenlake8x8 --steps 2000 {settings}"));
     terminal.wait_until(|screen| {
-        screen.contains("Press any key") && screen.contains("Train 0.0 in episode 10")
+        screen.contains("Press any key") && screen.contains("Train 0.0 at episode 10")
     });
     terminal.press("q");
     terminal.expect_exit(0);
@@ -193,6 +193,30 @@ fn q_and_ctrl_c_stop_the_run_save_it_and_restore_the_terminal() {
             "{left}"
         );
     }
+}
+
+#[test]
+fn a_huge_budget_shows_its_curves_and_validation_from_the_start() {
+    let desk = Desk::new();
+    let mut terminal = Terminal::run(&desk, "train dqn --steps 1e15");
+    let screen =
+        terminal.wait_until(|screen| screen.contains("│ Valid ") && columns_with_curve(screen) > 0);
+    assert!(!screen.contains("e308"), "{screen}");
+    terminal.press("q");
+    terminal.expect_exit(130);
+}
+
+#[test]
+fn a_hang_up_saves_a_run_without_the_dashboard_too() {
+    use rustix::process::{Pid, Signal, kill_process};
+
+    let desk = Desk::new();
+    let mut terminal = Terminal::run(&desk, "train dqn --steps 1e9 --no-tui --out run");
+    terminal.wait_until(|screen| screen.contains("steps/s"));
+    terminal.outside = None;
+    kill_process(Pid::from_child(&terminal.child), Signal::HUP).unwrap();
+    assert_eq!(terminal.exit_status(), Some(130));
+    assert_eq!(desk.json("eval run")["episodes"], 100);
 }
 
 #[test]

@@ -71,7 +71,7 @@ fn a_missing_damaged_or_mismatched_policy_is_refused() {
     fs::copy(desk.path("lake/policy.safetensors"), &path).unwrap();
     assert!(desk.refusal("eval run").contains("not made for CartPole-v1"));
     fs::remove_file(&path).unwrap();
-    assert!(desk.refusal("eval run").contains("cannot read the policy"));
+    assert!(desk.refusal("eval run").contains("there is no policy"));
 }
 
 #[test]

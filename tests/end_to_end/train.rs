@@ -50,6 +50,9 @@ fn the_summary_agrees_with_the_logs() {
             && summary["seconds"].as_f64().unwrap() > 0.0
     );
     assert_eq!(summary["eval"]["episodes"], 100);
+    let validations = desk.text("run/validation.csv");
+    let last_kept = validations.lines().rfind(|row| row.ends_with(",true")).unwrap();
+    assert!(last_kept.starts_with(&format!("{},", summary["kept_step"])));
 
     let mut table = csv::Reader::from_path(desk.path("run/episodes.csv")).unwrap();
     assert_eq!(table.headers().unwrap(), vec!["episode", "step", "return", "length"]);
@@ -163,8 +166,7 @@ fn every_setting_changes_the_run_and_is_in_the_manual() {
     let desk = Desk::new();
     let outcome = |name: &str, flags: &str| {
         let base = "--set steps=600 --set eval.every=100 --set eval.stop_at=inf";
-        let summary = desk
-            .json(&format!("train dqn {base} {flags} --out {name}"));
+        let summary = desk.json(&format!("train dqn {base} {flags} --out {name}"));
         (files(&desk, name), summary["eval"].clone())
     };
     let changes = "seed=1 steps=500 episodes=3 hidden=8 batch_size=8 learning_rate=0.1 gamma=0.5 n_step=2 \
@@ -209,6 +211,12 @@ fn a_wrong_request_is_one_line_and_leaves_nothing_behind() {
         assert!(message.contains(cause) && message.lines().count() == 1, "{line}: {message}");
     }
     assert_eq!(fs::read_dir(desk.path("")).unwrap().count(), 0);
+}
+
+#[test]
+fn a_setting_typed_as_a_flag_points_to_set() {
+    let message = Desk::new().refusal("train dqn --learning-rate 0.1");
+    assert!(message.contains("--set learning_rate=VALUE"), "{message}");
 }
 
 #[test]
@@ -262,7 +270,7 @@ fn nothing_is_ever_overwritten() {
 #[test]
 fn the_next_command_quotes_the_folder() {
     let desk = Desk::new();
-    let output = desk.command("train dqn --steps 9 --out").arg("my $(run)").output().unwrap();
+    let output = desk.command("train dqn --steps 9").args(["--out", "my $(run)"]).output().unwrap();
     assert!(expect_status(output, 0).0.contains("bellows eval 'my $(run)' "));
 }
 

@@ -48,7 +48,9 @@ pub enum Fault {
     #[error(transparent)]
     Env(#[from] EnvError),
     /// The named quantity became NaN or infinite.
-    #[error("training diverged: the {0} is not finite; try a lower `learning_rate`")]
+    #[error(
+        "training diverged: the {0} is not finite; try a lower `learning_rate`, or inputs of about unit size"
+    )]
     Diverged(&'static str),
     /// The device did not return a result.
     #[error("the device failed: {0}")]

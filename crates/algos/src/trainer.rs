@@ -39,6 +39,8 @@ pub struct Progress {
     pub updates: u64,
     /// Steps of validation episodes, which `steps` does not include.
     pub validation_steps: u64,
+    /// The step of the best policy by validation, once there is one.
+    pub best_step: Option<u64>,
 }
 
 /// Something that happened in training.
@@ -155,6 +157,9 @@ impl<'a> Trainer<'a> {
         if self.validator.is_due(progress.steps, is_last) {
             let verdict = self.validator.validate(self.agent.policy(), self.make, stop)?;
             progress.validation_steps = self.validator.steps;
+            if verdict.is_some_and(|verdict| verdict.kept) {
+                progress.best_step = Some(progress.steps);
+            }
             verdict.map_or(Ok(()), |verdict| tell(progress, Event::Validation(verdict)))?;
         }
         Ok(())

@@ -6,6 +6,7 @@ use bellows_models::Backend;
 use clap::{
     Args, Parser, Subcommand,
     builder::{PossibleValuesParser, TypedValueParser},
+    error::{ContextKind, ContextValue, ErrorKind},
 };
 
 use crate::config::value;
@@ -16,6 +17,25 @@ use crate::config::value;
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
+}
+
+impl Cli {
+    /// This process's arguments. Exits after help, or with status 2 on a mistake.
+    pub fn from_process() -> Self {
+        Self::try_parse().unwrap_or_else(|mut error| {
+            let is_train = std::env::args_os().nth(1).is_some_and(|command| command == "train");
+            let flag =
+                error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
+            let key = flag
+                .strip_prefix("--")
+                .filter(|_| is_train && error.kind() == ErrorKind::UnknownArgument);
+            if let Some(key) = key {
+                let tip = format!("a setting is given as '--set {}=VALUE'", key.replace('-', "_"));
+                error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+            }
+            error.exit()
+        })
+    }
 }
 
 #[derive(Subcommand)]

@@ -32,8 +32,8 @@ impl Error {
         let known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
         let likeness = |candidate: &str| {
             let (name, candidate) = (name.to_lowercase(), candidate.to_lowercase());
-            let last_part = candidate.rsplit('.').next().unwrap_or_default();
-            strsim::jaro_winkler(&name, &candidate).max(strsim::jaro_winkler(&name, last_part))
+            let parts = candidate.split(['.', '_']).chain([candidate.as_str()]);
+            parts.map(|part| strsim::jaro_winkler(&name, part)).fold(0.0, f64::max)
         };
         let nearest = known.iter().rev().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
         let advice = match nearest.filter(|nearest| likeness(nearest) > 0.75) {

@@ -36,13 +36,12 @@ pub use bellows_algos as algos;
 pub use bellows_envs as envs;
 pub use bellows_models as models;
 pub use bellows_runs as runs;
-use clap::Parser;
 
 use crate::cli::{Cli, Command};
 
 /// Runs the command that this process was started with, and returns its exit status.
 pub fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let result = match Cli::from_process().command {
         Command::Train(arguments) => commands::train::run(&arguments),
         Command::Eval(arguments) => commands::eval::run(&arguments),
         Command::List => commands::list::run(),

@@ -54,6 +54,12 @@ pub const CATALOG: &[EnvEntry] = &[
 ];
 
 impl EnvEntry {
+    /// Whether `option` is one that other environments read, but not this one.
+    pub fn lacks(&self, option: &str) -> bool {
+        !self.options.contains(&option)
+            && CATALOG.iter().any(|other| other.options.contains(&option))
+    }
+
     /// Finds an environment by its id, in any letter case, with or without the version.
     pub fn find(id: &str) -> Option<&'static Self> {
         CATALOG.iter().find(|entry| {

@@ -110,9 +110,12 @@ fn cpu(device: Device) -> Compute {
 
 #[cfg(feature = "wgpu")]
 fn gpu() -> Result<Compute, BackendError> {
-    use burn::tensor::wgpu::wgpu::DeviceType;
+    use burn::tensor::wgpu::{WgpuBackend, wgpu::DeviceType};
 
+    // Left to choose, wgpu falls back on OpenGL, which is often emulated and is not tested here.
+    let api = if cfg!(target_vendor = "apple") { WgpuBackend::Metal } else { WgpuBackend::Vulkan };
     let (device, setup) = Device::wgpu_options()
+        .graphics_api(api)
         .init_with_setup()
         .map_err(|error| BackendError::NoAdapter(error.to_string().replace('\n', " ")))?;
     let info = setup.adapter.get_info();

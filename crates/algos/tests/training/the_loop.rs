@@ -89,6 +89,7 @@ fn the_kept_policy_is_the_best_confirmed_one() {
             (best, best_step) = (verdict.mean, step);
         }
     }
+    assert_eq!(trainer.progress().best_step, Some(best_step));
     let mut until_best = Experiment::default().trainer(&cartpole);
     run(&mut until_best, steps(best_step)).unwrap();
     assert!(until_best.best_policy().is_none());

@@ -36,6 +36,11 @@ pub fn run(arguments: &EvalArguments) -> Result<(), Error> {
 
     let path = folder.path().join(RunFolder::POLICY);
     let wrong = |problem: String| Error::Request(problem).within(path.display());
+    if !path.exists() {
+        return Err(wrong(
+            "there is no policy; the run is still training, or it failed or was killed".into(),
+        ));
+    }
     let bytes =
         fs::read(&path).map_err(|error| wrong(format!("cannot read the policy: {error}")))?;
     let mut policy =

@@ -30,6 +30,7 @@ struct Summary<'a> {
     episodes: u64,
     updates: u64,
     validation_steps: u64,
+    kept_step: u64,
     seconds: f64,
     train_mean_return: Option<f64>,
     eval: Option<Score>,
@@ -82,7 +83,7 @@ pub fn run(arguments: &TrainArguments) -> Result<(), Error> {
     let display = dashboard.as_mut().map_or(&mut plain as &mut dyn Sink, |dashboard| dashboard);
 
     let outcome = trainer.run(common.budget, &mut [&mut logs, display], &stop);
-    let mut ending = outcome.map_err(|error| salvage(&error, &trainer, &folder))?;
+    let ending = outcome.map_err(|error| salvage(&error, &trainer, &folder))?;
     let mut policy = trainer.best_policy().unwrap_or_else(|| trainer.agent().policy());
     save(&policy, &folder)?;
     logs.0.flush()?;
@@ -91,14 +92,13 @@ pub fn run(arguments: &TrainArguments) -> Result<(), Error> {
         dashboard = None;
         // The stopped run still gets its score, unless the user stops that too.
         stop.store(false, Ordering::Relaxed);
+        text::note("Saved. Ctrl-C now skips the test.");
     }
     if let Some(dashboard) = &mut dashboard {
         dashboard.complete(&trainer.progress());
     }
     let score = eval::test(&mut policy, &config, common.eval.episodes, common.seed, &stop)?;
-    if score.is_none() && common.eval.episodes > 0 {
-        ending = Ending::Interrupted;
-    }
+    let test_was_cut = score.is_none() && common.eval.episodes > 0;
 
     let progress = trainer.progress();
     let summary = Summary {
@@ -113,6 +113,7 @@ pub fn run(arguments: &TrainArguments) -> Result<(), Error> {
         episodes: progress.episodes,
         updates: progress.updates,
         validation_steps: progress.validation_steps,
+        kept_step: progress.best_step.unwrap_or(progress.steps),
         seconds: started.elapsed().as_secs_f64(),
         train_mean_return: (progress.episodes > 0)
             .then(|| progress.total_score / progress.episodes as f64),
@@ -122,8 +123,8 @@ pub fn run(arguments: &TrainArguments) -> Result<(), Error> {
     if let Some(dashboard) = dashboard {
         dashboard.hold(&summary.headline());
     }
-    if arguments.json { text::json(&summary) } else { text::result(summary.prose()) }?;
-    if ending == Ending::Interrupted { Err(Error::Interrupted) } else { Ok(()) }
+    let printed = if arguments.json { text::json(&summary) } else { text::result(summary.prose()) };
+    if ending == Ending::Interrupted || test_was_cut { Err(Error::Interrupted) } else { printed }
 }
 
 fn save(policy: &Policy, folder: &RunFolder) -> Result<(), Error> {
@@ -155,12 +156,15 @@ impl Summary<'_> {
 
     fn prose(&self) -> String {
         format!(
-            "{} after {:.2} s: {} training steps, {} episodes, {} validation steps.\n\
+            "{} after {:.2} s: {} training steps, {} episodes, {} updates.\n\
+             Kept   the policy of step {}, after {} validation steps\n\
              Score  {}\nRun    {}\nNext   {} --episodes 1000",
             self.verb(),
             self.seconds,
             text::count(self.steps),
             text::count(self.episodes),
+            text::count(self.updates),
+            text::count(self.kept_step),
             text::count(self.validation_steps),
             self.eval.as_ref().map_or("not tested".into(), text::score),
             self.run,

@@ -70,7 +70,7 @@ impl Config {
     pub fn requested(arguments: &TrainArguments) -> Result<Self, Error> {
         let algo = AlgoEntry::find(&arguments.algo)?;
         let mut layers = Vec::from_iter(arguments.config.as_deref().map(Layer::read).transpose()?);
-        layers.extend(Layer::from_flags(arguments)?);
+        layers.extend([Layer::from_set(&arguments.set)?, Layer::from_flags(arguments)]);
 
         let asked = last_env(&layers)?.map(|env| env.id);
         let preset = algo.preset(arguments.preset.as_deref().unwrap_or(DEFAULT_PRESET), asked)?;
@@ -96,19 +96,8 @@ impl Config {
 
     fn resolve(algo: &AlgoEntry, env: &'static EnvEntry, layers: &[Layer]) -> Result<Self, Error> {
         let mut table = defaults(algo, env);
-        for Layer { origin, settings } in layers {
-            if let Some(other) = settings
-                .get("algo")
-                .and_then(Value::as_str)
-                .filter(|name| !name.eq_ignore_ascii_case(algo.name))
-            {
-                return Err(Error::request(format_args!(
-                    "these settings are for {other}, not {}",
-                    algo.name
-                ))
-                .within(origin));
-            }
-            value::overlay(&mut table, settings).map_err(|error| error.within(origin))?;
+        for layer in layers {
+            layer.apply(&mut table, algo, env).map_err(|error| error.within(&layer.origin))?;
         }
         table["algo"] = algo.name.into();
         table["env"]["id"] = env.id.into();
@@ -166,36 +155,55 @@ impl Layer {
         }
     }
 
-    fn from_flags(arguments: &TrainArguments) -> Result<Vec<Self>, Error> {
-        let mut layers = Vec::new();
-        let mut add = |flag: &str, key: &str, value: Value| {
-            layers.push(Self { origin: flag.into(), settings: value::nested(key, value) });
-        };
-        for pair in &arguments.set {
-            let Some((key, text)) = pair.split_once('=') else {
-                return Err(Error::request(format_args!(
-                    "--set takes KEY=VALUE, such as gamma=0.9, not `{pair}`"
-                )));
-            };
-            add("--set", key.trim(), value::parse(text));
-        }
+    fn from_set(pairs: &[String]) -> Result<Self, Error> {
+        let settings = pairs.iter().map(|pair| match pair.split_once('=') {
+            Some((key, text)) => Ok((key.trim().to_owned(), value::parse(text))),
+            None => Err(Error::request(format_args!(
+                "--set takes KEY=VALUE, such as gamma=0.9, not `{pair}`"
+            ))),
+        });
+        Ok(Self { origin: "--set".into(), settings: settings.collect::<Result<_, _>>()? })
+    }
+
+    fn from_flags(arguments: &TrainArguments) -> Self {
         // The flags' parser keeps these below 2^63.
         let count = |number: u64| Value::Integer(number as i64);
-        if let Some(env) = &arguments.env {
-            add("--env", "env.id", env.as_str().into());
+        let given = [
+            ("env.id", arguments.env.as_deref().map(Value::from)),
+            ("seed", arguments.seed.map(count)),
+            ("backend", arguments.backend.map(|backend| backend.name().into())),
+            ("steps", arguments.steps.map(count)),
+            ("episodes", arguments.episodes.map(count)),
+            ("eval.stop_at", arguments.steps.or(arguments.episodes).map(|_| f64::INFINITY.into())),
+        ];
+        let settings = given.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
+        Self { origin: "the flags".into(), settings: settings.collect() }
+    }
+
+    fn apply(&self, table: &mut Table, algo: &AlgoEntry, env: &EnvEntry) -> Result<(), Error> {
+        let named = self.settings.get("algo").and_then(Value::as_str).unwrap_or(algo.name);
+        if !named.eq_ignore_ascii_case(algo.name) {
+            return Err(Error::request(format_args!(
+                "these settings are for {named}, not {}",
+                algo.name
+            )));
         }
-        if let Some(seed) = arguments.seed {
-            add("--seed", "seed", count(seed));
+        for (key, _) in value::flatten(&self.settings) {
+            if let Some(option) = key.strip_prefix("env.").filter(|option| env.lacks(option)) {
+                return Err(Error::request(format_args!(
+                    "`env.{option}` does not apply to {}",
+                    env.id
+                )));
+            }
         }
-        if let Some(backend) = arguments.backend {
-            add("--backend", "backend", backend.name().into());
+        // Someone who asks for 5,000 episodes does not mean "or the preset's steps, if sooner".
+        if ["steps", "episodes"]
+            .iter()
+            .any(|&key| self.settings.get(key).and_then(value::whole) > Some(0))
+        {
+            (table["steps"], table["episodes"]) = (0.into(), 0.into());
         }
-        if arguments.steps.or(arguments.episodes).is_some() {
-            add("--steps", "steps", count(arguments.steps.unwrap_or(0)));
-            add("--episodes", "episodes", count(arguments.episodes.unwrap_or(0)));
-            add("--steps", "eval.stop_at", f64::INFINITY.into());
-        }
-        Ok(layers)
+        value::overlay(table, &self.settings, &defaults(algo, env))
     }
 }
 
@@ -211,9 +219,8 @@ fn defaults(algo: &AlgoEntry, env: &EnvEntry) -> Table {
         input: Scaling::default(),
         eval: EvalSettings { episodes: TEST_EPISODES, validation: Validation::default() },
     });
-    let options = value::table(&EnvOptions::default());
     if let Value::Table(settings) = &mut table["env"] {
-        settings.retain(|key, _| !options.contains_key(key) || env.options.contains(&key));
+        settings.retain(|key, _| !env.lacks(key));
     }
     table.extend((algo.defaults)());
     table

@@ -49,10 +49,10 @@ fn values_mean_what_people_intend() {
             "steps=+0100000",
         ][..],
         &["gamma=1.0", "gamma=1", "gamma=1."],
-        &["gamma=0.5", "gamma=.5", "gamma=5e-1"],
+        &["gamma=0.5", "gamma=.5", "gamma=5e-1", "gamma=\"0.5\""],
         &["hidden=[8, 4]", "hidden=8,4", "hidden=[8.0,4,]"],
         &["hidden=[8]", "hidden=8"],
-        &["loss=squared", "loss=\"squared\""],
+        &["loss=squared", "loss=\"squared\"", "loss=Squared"],
         &["env.slippery=false", "env.slippery=False"],
     ] {
         let resolved =
@@ -86,6 +86,21 @@ fn a_budget_flag_replaces_the_presets_budget_and_its_early_stop() {
 }
 
 #[test]
+fn one_limit_in_a_layer_lifts_the_other_and_two_both_hold() {
+    let budget = |config: Result<Config, Error>| config.unwrap().common.budget;
+    assert_eq!(budget(request(&["--set", "episodes=9"])), Budget { steps: 0, episodes: 9 });
+    assert_eq!(
+        budget(with_file(b"episodes = 9", &["--set", "steps=5"])),
+        Budget { steps: 5, episodes: 0 }
+    );
+    assert_eq!(
+        budget(request(&["--set", "episodes=9", "--set", "steps=5"])),
+        Budget { steps: 5, episodes: 9 }
+    );
+    assert_eq!(budget(with_file(b"hidden = []", &["--set", "hidden=8"])).steps, 50_000);
+}
+
+#[test]
 fn a_wrong_request_names_its_cause() {
     for (flags, cause) in [
         (
@@ -93,13 +108,14 @@ fn a_wrong_request_names_its_cause() {
             "unknown setting `learning_rat`; did you mean `learning_rate`?",
         ),
         (&["--set", "every=1"], "did you mean `eval.every`?"),
-        (&["--set", "env.slippery=false"], "unknown setting `env.slippery`"),
+        (&["--set", "env.slippery=false"], "`env.slippery` does not apply to CartPole-v1"),
+        (&["--set", "tau=0.1"], "did you mean `target_tau`?"),
         (&["--set", "gamma"], "--set takes KEY=VALUE"),
         (&["--set", "gamma=high"], "`gamma` must be a number, not \"high\""),
         (&["--set", "batch_size=-1"], "`batch_size` must be a whole number, 0 or more, not -1"),
         (&["--set", "batch_size=1.5"], "`batch_size` must be a whole number"),
-        (&["--set", "hidden=wide"], "`hidden` must be a list of numbers"),
-        (&["--set", "hidden=1.5"], "`hidden`"),
+        (&["--set", "hidden=wide"], "`hidden` must be a list of whole numbers"),
+        (&["--set", "hidden=8,-1"], "`hidden` must be a list of whole numbers"),
         (&["--set", "loss=hubert"], "expected `huber` or `squared` in `loss`"),
         (&["--set", "steps=0"], "would never end"),
         (&["--set", "algo=ppo"], "these settings are for ppo, not dqn"),

@@ -29,14 +29,6 @@ pub fn whole(value: &Value) -> Option<u64> {
     }
 }
 
-/// A table that holds only `value`, under the dotted `key`.
-pub fn nested(key: &str, value: impl Into<Value>) -> Table {
-    match key.rsplit_once('.') {
-        Some((outer, inner)) => nested(outer, nested(inner, value.into())),
-        None => Table::from_iter([(key.to_owned(), value.into())]),
-    }
-}
-
 pub fn table(settings: &impl Serialize) -> Table {
     Table::try_from(settings).expect("settings are a table")
 }
@@ -66,14 +58,16 @@ pub fn flatten(table: &Table) -> Vec<(String, Value)> {
     settings
 }
 
-/// Overwrites settings of `base`, which says which keys exist and what type each has.
-pub fn overlay(base: &mut Table, layer: &Table) -> Result<(), Error> {
+/// Overwrites settings of `base`. `defaults` says which keys exist and what type each has.
+pub fn overlay(base: &mut Table, layer: &Table, defaults: &Table) -> Result<(), Error> {
+    let models = flatten(defaults);
     for (key, value) in flatten(layer) {
-        let Some(slot) = slot(base, &key) else {
-            let known: Vec<String> = flatten(base).into_iter().map(|(key, _)| key).collect();
+        let model = models.iter().find(|(known, _)| *known == key);
+        let (Some(slot), Some((_, model))) = (slot(base, &key), model) else {
+            let known: Vec<&String> = models.iter().map(|(key, _)| key).collect();
             return Err(Error::unknown("setting", &key, &known));
         };
-        *slot = conform(&value, slot).map_err(|expected| {
+        *slot = conform(&value, model).map_err(|expected| {
             Error::request(format_args!("`{key}` must be {expected}, not {value}"))
         })?;
     }
@@ -83,7 +77,7 @@ pub fn overlay(base: &mut Table, layer: &Table) -> Result<(), Error> {
 fn slot<'a>(table: &'a mut Table, key: &str) -> Option<&'a mut Value> {
     match key.split_once('.') {
         Some((outer, rest)) => slot(table.get_mut(outer)?.as_table_mut()?, rest),
-        None => table.get_mut(key).filter(|value| !value.is_table()),
+        None => table.get_mut(key),
     }
 }
 
@@ -92,15 +86,24 @@ fn conform(value: &Value, model: &Value) -> Result<Value, &'static str> {
     let count = |value: &Value| whole(value).map(|number| Value::Integer(number as i64));
     let number =
         |value: &Value| value.as_float().or(value.as_integer().map(|number| number as f64));
+    let unquoted = value.as_str().filter(|_| !model.is_str()).map(parse);
+    let value = unquoted.as_ref().unwrap_or(value);
     match model {
         Value::Integer(_) => count(value).ok_or("a whole number, 0 or more"),
         Value::Float(_) => number(value).map(Value::Float).ok_or("a number"),
         Value::Boolean(_) => value.as_bool().map(Value::Boolean).ok_or("true or false"),
-        Value::Array(_) => {
-            let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-            let items = items.iter().map(|item| count(item).or(number(item).map(Value::Float)));
-            items.collect::<Option<_>>().map(Value::Array).ok_or("a list of numbers")
+        Value::Array(models) => {
+            let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter();
+            let list: Result<Vec<_>, _> = match models.first() {
+                Some(Value::Integer(_)) => {
+                    items.map(|item| count(item).ok_or("a list of whole numbers")).collect()
+                }
+                _ => items
+                    .map(|item| number(item).map(Value::Float).ok_or("a list of numbers"))
+                    .collect(),
+            };
+            list.map(Value::Array)
         }
-        _ => value.as_str().map(Value::from).ok_or("a name"),
+        _ => value.as_str().map(|name| name.to_lowercase().into()).ok_or("a name"),
     }
 }

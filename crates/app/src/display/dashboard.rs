@@ -144,11 +144,15 @@ impl Dashboard {
                 self.renderer.update_train(state)
             }
         }
-        // The figures beside the plots stay fresh even where a tick takes minutes.
+        // The figures beside the plots stay fresh between ticks.
         let mut figures: Vec<String> = self.plots.latest.iter().copied().map(figure).collect();
-        figures[0] += &format!(" in episode {}", text::count(progress.episodes));
+        figures[0] += &format!(" at episode {}", text::count(progress.episodes));
         for (id, figure) in self.ids.iter().zip(figures) {
             self.renderer.update_train(MetricState::Generic(entry(id, figure)));
+        }
+        if self.plots.validation.is_some() {
+            let latest = entry(&self.ids[0], figure(self.plots.validation));
+            self.renderer.update_valid(MetricState::Generic(latest));
         }
         let (done, total) = self.plots.position(progress);
         self.show_progress(done, total);

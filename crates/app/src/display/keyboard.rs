@@ -43,7 +43,6 @@ impl Keyboard {
 
     /// From now on `q`, Ctrl-C and the closing of the terminal set `stop`.
     pub fn capture(stop: &Arc<AtomicBool>) -> io::Result<Self> {
-        signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::clone(stop))?;
         let terminal = File::from(io::stdin().as_fd().try_clone_to_owned()?);
         let original = termios::tcgetattr(&terminal)?;
         let mut keyboard = Self { terminal, original, any_key_stops: Arc::default(), relay: None };

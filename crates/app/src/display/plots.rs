@@ -1,26 +1,35 @@
 //! Turning a run's events into evenly spaced points.
 //!
 //! Burn's x axis counts the points that it is sent, and its queue has no limit. So each plot gets
-//! exactly one point per tick, and a tick is long enough that a whole run has only a few thousand.
+//! exactly one point per tick, and a tick is long enough for Burn to keep up with ease.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
 
 use bellows_algos::{Budget, Event, Progress};
 
-const MAX_TICKS: u64 = 5000;
+/// A tick is the smallest power of ten that gives a budget no more ticks than this...
+const TICKS: u64 = 5000;
+/// ...but no longer than these, so that a huge budget's curves still start at once.
+const LONGEST_TICK: Budget = Budget { steps: 1000, episodes: 10 };
 /// Validation shares the plot of returns, and may take one point in this many. It is odd because
 /// Burn thins a curve by keeping multiples of a power of two, which must leave some of both.
 const VALIDATION_SPACING: u64 = 5;
-/// A speed measured over less time than this is noise.
-const SHORTEST_TIMING: Duration = Duration::from_millis(5);
+/// The return shown is the mean of the latest twentieth of all episodes, and of at most 100.
+const SMOOTHING_SHARE: u64 = 20;
+const SMOOTHING_LIMIT: u64 = 100;
+/// A speed is measured over about this long at most, and over less only at the start.
+const TIMING: Duration = Duration::from_secs(1);
 
 /// One step along the x axis of one plot.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Point {
     /// The index in [`Plots::names`].
     pub plot: usize,
     pub is_validation: bool,
-    /// `None` until the plot has its first value.
+    /// `None` before the plot's first value.
     pub value: Option<f64>,
 }
 
@@ -28,13 +37,18 @@ pub struct Plots {
     /// The return, the agent's metrics, and the speed.
     pub names: Vec<String>,
     pub latest: Vec<Option<f64>>,
+    pub validation: Option<f64>,
     /// Points that have not been shown yet.
     pub queue: Vec<Point>,
-    validation: Option<f64>,
+    /// How many points each plot has had.
+    plotted: Vec<u64>,
+    validation_is_new: bool,
+    returns: VecDeque<f64>,
     budget: Budget,
     tick: u64,
     next_tick: u64,
-    timed: (Instant, u64),
+    /// The time and step at which the present and the previous timing began.
+    timings: [(Instant, u64); 2],
 }
 
 impl Plots {
@@ -42,19 +56,24 @@ impl Plots {
         let capitalised = metric_names.iter().map(|name| name[..1].to_uppercase() + &name[1..]);
         let names: Vec<String> =
             ["Return".into()].into_iter().chain(capitalised).chain(["Steps/s".into()]).collect();
-        let total = if budget.steps > 0 { budget.steps } else { budget.episodes };
+        let (total, longest) = match budget.steps {
+            0 => (budget.episodes, LONGEST_TICK.episodes),
+            steps => (steps, LONGEST_TICK.steps),
+        };
         let tick =
-            ((total - 1) / MAX_TICKS).checked_ilog10().map_or(1, |digits| 10_u64.pow(digits + 1));
-        let (latest, timed) = (vec![None; names.len()], (Instant::now(), 0));
+            ((total - 1) / TICKS).checked_ilog10().map_or(1, |digits| 10_u64.pow(digits + 1));
         Self {
+            latest: vec![None; names.len()],
+            plotted: vec![0; names.len()],
             names,
-            latest,
-            queue: Vec::new(),
             validation: None,
+            queue: Vec::new(),
+            validation_is_new: false,
+            returns: VecDeque::new(),
             budget,
-            tick,
+            tick: tick.min(longest),
             next_tick: 0,
-            timed,
+            timings: [(Instant::now(), 0); 2],
         }
     }
 
@@ -77,43 +96,59 @@ impl Plots {
 
     pub fn record(&mut self, progress: &Progress, event: Event<'_>) {
         // A tick closes only once it is past, since several events can share a step.
-        self.close_ticks(self.position(progress).0.div_ceil(self.tick), progress, SHORTEST_TIMING);
+        self.close_ticks(self.position(progress).0.div_ceil(self.tick));
         match event {
-            Event::Episode(episode) => self.latest[0] = Some(episode.score),
-            Event::Metrics(values) => self.latest[1..=values.len()].copy_from_slice(values),
-            Event::Validation(verdict) => self.validation = Some(verdict.mean),
+            Event::Episode(episode) => {
+                self.returns.push_front(episode.score);
+                self.returns.truncate(
+                    (progress.episodes / SMOOTHING_SHARE).clamp(1, SMOOTHING_LIMIT) as usize,
+                );
+                self.latest[0] = Some(self.returns.iter().sum::<f64>() / self.returns.len() as f64);
+            }
+            Event::Metrics(values) => {
+                self.latest[1..=values.len()].copy_from_slice(values);
+                self.latest[values.len() + 1] = Some(self.speed(progress.steps));
+            }
+            Event::Validation(verdict) => {
+                (self.validation, self.validation_is_new) = (Some(verdict.mean), true)
+            }
         }
     }
 
     /// Adds the last points, which no later event will close.
     pub fn complete(&mut self, progress: &Progress) {
-        self.close_ticks(
-            self.position(progress).0.div_ceil(self.tick) + 1,
-            progress,
-            Duration::ZERO,
-        );
-        if let Some(mean) = self.validation.take() {
-            self.queue.push(Point { plot: 0, is_validation: true, value: Some(mean) });
+        self.close_ticks(self.position(progress).0.div_ceil(self.tick) + 1);
+        if self.validation_is_new {
+            self.queue.push(Point { plot: 0, is_validation: true, value: self.validation });
         }
     }
 
-    fn close_ticks(&mut self, end: u64, progress: &Progress, shortest_timing: Duration) {
-        if self.next_tick >= end {
-            return;
+    fn speed(&mut self, steps: u64) -> f64 {
+        let now = Instant::now();
+        if now - self.timings[0].0 > TIMING / 2 {
+            self.timings = [(now, steps), self.timings[0]];
         }
-        let (elapsed, steps) = (self.timed.0.elapsed(), progress.steps - self.timed.1);
-        if elapsed > shortest_timing && steps > 0 {
-            self.latest[self.names.len() - 1] = Some(steps as f64 / elapsed.as_secs_f64());
-            self.timed = (Instant::now(), progress.steps);
-        }
+        let (since, steps_before) = self.timings[1];
+        (steps - steps_before) as f64 / (now - since).as_secs_f64().max(1e-6)
+    }
+
+    fn close_ticks(&mut self, end: u64) {
         for tick in self.next_tick..end {
-            let validation = self.validation.take_if(|_| tick.is_multiple_of(VALIDATION_SPACING));
-            self.queue.extend(self.latest.iter().enumerate().map(|(plot, &latest)| {
-                let validation = validation.filter(|_| plot == 0);
-                Point { plot, is_validation: validation.is_some(), value: validation.or(latest) }
-            }));
+            for (plot, &latest) in self.latest.iter().enumerate() {
+                let is_validation =
+                    plot == 0 && self.validation_is_new && tick.is_multiple_of(VALIDATION_SPACING);
+                self.validation_is_new &= !is_validation;
+                let value = if is_validation { self.validation } else { latest };
+                // Gaps wait for a value to follow them: Burn labels a plot of only gaps with nonsense.
+                if value.is_some() {
+                    let gap = Point { plot, is_validation: false, value: None };
+                    self.queue.extend((self.plotted[plot]..tick).map(|_| gap));
+                    self.queue.push(Point { plot, is_validation, value });
+                    self.plotted[plot] = tick + 1;
+                }
+            }
         }
-        self.next_tick = end;
+        self.next_tick = self.next_tick.max(end);
     }
 }
 
@@ -128,57 +163,45 @@ mod tests {
         Progress { steps, ..Progress::default() }
     }
 
-    fn returns(plots: &Plots) -> Vec<(bool, Option<f64>)> {
-        plots
-            .queue
-            .iter()
-            .filter(|point| point.plot == 0)
-            .map(|point| (point.is_validation, point.value))
-            .collect()
+    fn episode(score: f64) -> Event<'static> {
+        Event::Episode(Episode { score, length: 1 })
     }
 
     #[test]
     fn each_value_lands_on_the_tick_of_its_step() {
         let mut plots = Plots::new(&["loss"], Budget { steps: 50_000, episodes: 0 });
-        assert_eq!(plots.unit(), "10 steps");
         for (step, score) in [(15, 1.0), (30, 2.0), (50, 3.0)] {
-            plots.record(&at(step), Event::Episode(Episode { score, length: 1 }));
+            plots.record(&at(step), episode(score));
         }
-        plots.record(&at(50), Event::Validation(Verdict { mean: 9.0, episodes: 1, kept: true }));
-        plots.record(&at(60), Event::Validation(Verdict { mean: 8.0, episodes: 1, kept: false }));
+        for (step, mean) in [(50, 9.0), (60, 8.0)] {
+            plots.record(&at(step), Event::Validation(Verdict { mean, episodes: 1, kept: true }));
+        }
         plots.complete(&at(60));
 
-        let (train, valid) = (|value| (false, Some(value)), |value| (true, Some(value)));
-        let nothing = (false, None);
+        let point = |is_validation, value| Point { plot: 0, is_validation, value };
+        let (train, valid) = (|value| point(false, Some(value)), |value| point(true, Some(value)));
+        let gap = point(false, None);
         assert_eq!(
-            returns(&plots),
-            [
-                nothing,
-                nothing,
-                train(1.0),
-                train(2.0),
-                train(2.0),
-                valid(9.0),
-                train(3.0),
-                valid(8.0)
-            ]
+            plots.queue,
+            [gap, gap, train(1.0), train(2.0), train(2.0), valid(9.0), train(3.0), valid(8.0)]
         );
     }
 
     #[test]
-    fn a_run_of_any_length_sends_a_bounded_number_of_points() {
-        for steps in [1, 5000, 5001, 50_001, 10_000_000, i64::MAX as u64] {
-            let mut plots = Plots::new(&["loss"], Budget { steps, episodes: 0 });
-            for event in 1..=20_000 {
-                let step = (u128::from(steps) * event / 20_000) as u64;
-                plots.record(&at(step), Event::Episode(Episode::default()));
-            }
-            plots.complete(&at(steps));
-            let points = returns(&plots).len() as u64;
-            assert!(
-                (steps.min(MAX_TICKS / 10)..=MAX_TICKS + 1).contains(&points),
-                "{steps}: {points}"
-            );
-        }
+    fn a_tick_grows_with_the_budget_up_to_a_limit() {
+        let unit = |steps, episodes| Plots::new(&[], Budget { steps, episodes }).unit();
+        let units = [1, 5000, 5001, 50_001, i64::MAX as u64].map(|steps| unit(steps, 0));
+        assert_eq!(units, ["steps", "steps", "10 steps", "100 steps", "1,000 steps"]);
+        assert_eq!([unit(0, 30), unit(0, 1_000_000)], ["episodes", "10 episodes"]);
+    }
+
+    #[test]
+    fn the_return_is_raw_at_first_and_a_mean_later() {
+        let mut plots = Plots::new(&[], Budget { steps: 9999, episodes: 0 });
+        let shown = Vec::from_iter((1..=5000).map(|episodes| {
+            plots.record(&Progress { episodes, ..at(episodes) }, episode(episodes as f64));
+            plots.latest[0].unwrap()
+        }));
+        assert_eq!([30, 200, 5000].map(|episode| shown[episode - 1]), [30.0, 195.5, 4950.5]);
     }
 }

@@ -1,7 +1,7 @@
 //! CPU kernels over plain slices. Vector instructions are chosen at run time.
 //!
-//! Every sum runs in one fixed order, so a result depends neither on the vector width nor on the
-//! other rows of its batch.
+//! Every sum runs in one fixed order, so a result does not depend on the other rows of its batch.
+//! A CPU without fused multiply-add rounds differently.
 
 mod blocking;
 pub mod mlp;

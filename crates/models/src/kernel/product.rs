@@ -132,7 +132,7 @@ impl Product<'_> {
                     column,
                     sums,
                     #[inline(always)]
-                    |sum, _| simd.max_f32s(zero, sum),
+                    |sum, _| simd.select_f32s(simd.less_than_f32s(sum, zero), zero, sum),
                 ),
                 Finish::Gate => self.store::<S, ROWS, VECTORS, RAGGED>(
                     simd,
