@@ -8,7 +8,7 @@ use bellows::{
 };
 
 fn device() -> Device {
-    Backend::built().next().unwrap().open().unwrap().device
+    Backend::cpu().open().unwrap().device
 }
 
 /// Scores its one action by the scaled input, for a mean of 10 and a variance of 4.

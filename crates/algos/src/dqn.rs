@@ -276,7 +276,7 @@ mod tests {
 
     #[test]
     fn the_target_network_keeps_its_own_schedule() {
-        let device = Backend::built().next().unwrap().open().unwrap().device;
+        let device = Backend::cpu().open().unwrap().device;
         let settings = Settings {
             hidden: vec![4],
             update_every: 10,

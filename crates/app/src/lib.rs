@@ -12,7 +12,7 @@
 //! };
 //!
 //! let make = || -> Box<dyn Env> { Box::new(CartPole::default()) };
-//! let (seed, device) = (Seed(0), Backend::Ndarray.open()?.device);
+//! let (seed, device) = (Seed(0), Backend::cpu().open()?.device);
 //! let setup = Setup { spec: &make().spec(), scaling: &Scaling::default(), seed, device: &device };
 //! let agent = dqn::Settings::default().agent(&setup)?;
 //!

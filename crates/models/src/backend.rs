@@ -34,7 +34,7 @@ pub enum BackendError {
     NotBuilt(Backend),
     /// wgpu could not open an adapter.
     #[error(
-        "wgpu found no usable GPU adapter; install a Vulkan driver for your GPU, or use `--backend ndarray` ({0})"
+        "wgpu found no usable GPU adapter; install a Vulkan driver for your GPU, or use `--backend {cpu}` ({0})", cpu = Backend::cpu()
     )]
     NoAdapter(String),
 }
@@ -66,14 +66,19 @@ impl Backend {
         Self::ALL.into_iter().filter(|backend| backend.is_built())
     }
 
+    /// The CPU backend of this build: ndarray, else flex.
+    pub fn cpu() -> Self {
+        if Self::Ndarray.is_built() { Self::Ndarray } else { Self::Flex }
+    }
+
     /// Opens this backend, and never another in its place.
     pub fn open(self) -> Result<Compute, BackendError> {
         match self {
             #[cfg(feature = "ndarray")]
             #[expect(deprecated, reason = "Burn 0.22 deprecates ndarray; flex ships beside it")]
-            Self::Ndarray => Ok(cpu(Device::ndarray())),
+            Self::Ndarray => Ok(host(Device::ndarray())),
             #[cfg(feature = "flex")]
-            Self::Flex => Ok(cpu(Device::flex())),
+            Self::Flex => Ok(host(Device::flex())),
             #[cfg(feature = "wgpu")]
             Self::Wgpu => {
                 // Burn lets a process set up an adapter only once.
@@ -90,10 +95,7 @@ impl Backend {
 impl Default for Backend {
     /// wgpu where it is built, else ndarray, else flex.
     fn default() -> Self {
-        [Self::Wgpu, Self::Ndarray]
-            .into_iter()
-            .find(|backend| backend.is_built())
-            .unwrap_or(Self::Flex)
+        if Self::Wgpu.is_built() { Self::Wgpu } else { Self::cpu() }
     }
 }
 
@@ -103,8 +105,7 @@ impl fmt::Display for Backend {
     }
 }
 
-#[cfg(any(feature = "ndarray", feature = "flex"))]
-fn cpu(device: Device) -> Compute {
+fn host(device: Device) -> Compute {
     Compute { device, adapter: format!("{} CPU", std::env::consts::ARCH) }
 }
 

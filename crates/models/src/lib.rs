@@ -1,7 +1,7 @@
 //! Burn modules, their fused operations, the optimiser and the choice of device.
 //! Knows no environment.
 
-#[cfg(not(any(feature = "ndarray", feature = "flex", feature = "wgpu")))]
+#[cfg(not(any(feature = "ndarray", feature = "flex")))]
 compile_error!("choose a backend with one of the features ndarray, flex and wgpu");
 
 mod adam;

@@ -17,7 +17,7 @@ fn devices() -> impl Iterator<Item = Device> {
 }
 
 fn cpu() -> Device {
-    devices().next().unwrap()
+    Backend::cpu().open().unwrap().device
 }
 
 /// Multiples of a quarter. Their sums are exact, so a ReLU tips the same way in any order of adding.

@@ -91,7 +91,7 @@ impl Default for Experiment {
             ..dqn::Settings::default()
         };
         let validation = Validation { every: 0, ..Validation::default() };
-        Self { settings, backend: Backend::built().next().unwrap(), count: 1, validation }
+        Self { settings, backend: Backend::cpu(), count: 1, validation }
     }
 }
 

@@ -41,7 +41,7 @@ fn whole_blocks(
                 let lines: [&[[f32; BLOCK]]; BLOCK] =
                     from_fn(|i| from[(row + i) * from_stride..][..columns].as_chunks().0);
                 for block in 0..columns / BLOCK {
-                    let mut v: [__m256; BLOCK] = from_fn(|i| pulp::cast(lines[i][block]));
+                    let mut v: [__m256; BLOCK] = lines.map(|line| pulp::cast(line[block]));
                     // Two perfect shuffles transpose the 4x4 quarters; then two quarters swap.
                     for _ in 0..2 {
                         for at in [0, 4] {
