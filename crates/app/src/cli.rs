@@ -43,7 +43,7 @@ pub enum Command {
     /// Train an agent, test it, and save it in a run folder
     #[command(after_help = "Examples:
   bellows train dqn
-  bellows train dqn --seed 3 --steps 20000 --set hidden=[128,128]
+  bellows train dqn --seed 3 --steps 20000 --set hidden=128,128
   bellows train dqn --config runs/first/config.toml")]
     Train(TrainArguments),
     /// Test the policy of a saved run

@@ -119,7 +119,8 @@ pub fn run(arguments: &TrainArguments) -> Result<(), Error> {
             .then(|| progress.total_score / progress.episodes as f64),
         eval: score,
     };
-    folder.write(RunFolder::SUMMARY, format!("{:#}\n", serde_json::json!(summary)).as_bytes())?;
+    let json = serde_json::to_string_pretty(&summary).map_err(Error::failed)? + "\n";
+    folder.write(RunFolder::SUMMARY, json.as_bytes())?;
     if let Some(dashboard) = dashboard {
         dashboard.hold(&summary.headline());
     }

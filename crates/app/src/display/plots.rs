@@ -42,7 +42,8 @@ pub struct Plots {
     pub queue: Vec<Point>,
     /// How many points each plot has had.
     plotted: Vec<u64>,
-    validation_is_new: bool,
+    /// The validations since the last one plotted. Their mean is the next point.
+    unplotted: Vec<f64>,
     returns: VecDeque<f64>,
     budget: Budget,
     tick: u64,
@@ -68,7 +69,7 @@ impl Plots {
             names,
             validation: None,
             queue: Vec::new(),
-            validation_is_new: false,
+            unplotted: Vec::new(),
             returns: VecDeque::new(),
             budget,
             tick: tick.min(longest),
@@ -103,14 +104,15 @@ impl Plots {
                 self.returns.truncate(
                     (progress.episodes / SMOOTHING_SHARE).clamp(1, SMOOTHING_LIMIT) as usize,
                 );
-                self.latest[0] = Some(self.returns.iter().sum::<f64>() / self.returns.len() as f64);
+                self.latest[0] = mean(self.returns.iter().copied());
             }
             Event::Metrics(values) => {
                 self.latest[1..=values.len()].copy_from_slice(values);
                 self.latest[values.len() + 1] = Some(self.speed(progress.steps));
             }
             Event::Validation(verdict) => {
-                (self.validation, self.validation_is_new) = (Some(verdict.mean), true)
+                self.validation = Some(verdict.mean);
+                self.unplotted.push(verdict.mean);
             }
         }
     }
@@ -118,8 +120,12 @@ impl Plots {
     /// Adds the last points, which no later event will close.
     pub fn complete(&mut self, progress: &Progress) {
         self.close_ticks(self.position(progress).0.div_ceil(self.tick) + 1);
-        if self.validation_is_new {
-            self.queue.push(Point { plot: 0, is_validation: true, value: self.validation });
+        if !self.unplotted.is_empty() {
+            self.queue.push(Point {
+                plot: 0,
+                is_validation: true,
+                value: mean(self.unplotted.drain(..)),
+            });
         }
     }
 
@@ -135,10 +141,9 @@ impl Plots {
     fn close_ticks(&mut self, end: u64) {
         for tick in self.next_tick..end {
             for (plot, &latest) in self.latest.iter().enumerate() {
-                let is_validation =
-                    plot == 0 && self.validation_is_new && tick.is_multiple_of(VALIDATION_SPACING);
-                self.validation_is_new &= !is_validation;
-                let value = if is_validation { self.validation } else { latest };
+                let has_room = plot == 0 && tick.is_multiple_of(VALIDATION_SPACING);
+                let validation = if has_room { mean(self.unplotted.drain(..)) } else { None };
+                let (is_validation, value) = (validation.is_some(), validation.or(latest));
                 // Gaps wait for a value to follow them: Burn labels a plot of only gaps with nonsense.
                 if value.is_some() {
                     let gap = Point { plot, is_validation: false, value: None };
@@ -150,6 +155,11 @@ impl Plots {
         }
         self.next_tick = self.next_tick.max(end);
     }
+}
+
+fn mean(values: impl ExactSizeIterator<Item = f64>) -> Option<f64> {
+    let count = values.len() as f64;
+    values.reduce(|sum, value| sum + value).map(|sum| sum / count)
 }
 
 #[cfg(test)]
@@ -173,7 +183,7 @@ mod tests {
         for (step, score) in [(15, 1.0), (30, 2.0), (50, 3.0)] {
             plots.record(&at(step), episode(score));
         }
-        for (step, mean) in [(50, 9.0), (60, 8.0)] {
+        for (step, mean) in [(50, 9.0), (55, 7.0), (60, 9.0)] {
             plots.record(&at(step), Event::Validation(Verdict { mean, episodes: 1, kept: true }));
         }
         plots.complete(&at(60));
