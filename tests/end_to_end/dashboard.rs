@@ -1,16 +1,15 @@
 //! The dashboard, in a real pseudo-terminal whose screen an emulator reads.
 
 use std::{
-    fs::File,
     io::{Read, Write},
     process::Child,
 };
 
-use rustix::{
-    fs::{Mode, OFlags},
-    pty::{self, OpenptFlags},
-    termios::{self, Winsize},
+use pty_process::{
+    Size,
+    blocking::{Command, Pts, Pty},
 };
+use rustix::termios;
 
 use crate::{Desk, eventually};
 
@@ -18,8 +17,8 @@ const RIGHT: &str = "\x1b[C";
 
 struct Terminal {
     /// The end that a terminal program would hold.
-    outside: Option<File>,
-    inside: File,
+    outside: Option<Pty>,
+    inside: Pts,
     settings_before: String,
     emulator: vt100::Parser,
     child: Child,
@@ -27,34 +26,15 @@ struct Terminal {
 
 impl Terminal {
     fn run(desk: &Desk, line: &str) -> Self {
-        let outside = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
-        rustix::io::fcntl_setfd(&outside, rustix::io::FdFlags::CLOEXEC).unwrap();
+        let (outside, inside) = pty_process::blocking::open().unwrap();
+        outside.resize(Size::new(40, 140)).unwrap();
         rustix::io::ioctl_fionbio(&outside, true).unwrap();
-        pty::grantpt(&outside).unwrap();
-        pty::unlockpt(&outside).unwrap();
-        let name = pty::ptsname(&outside, Vec::new()).unwrap();
-        let inside = File::from(
-            rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())
-                .unwrap(),
-        );
-        termios::tcsetwinsize(
-            &inside,
-            Winsize { ws_row: 40, ws_col: 140, ws_xpixel: 0, ws_ypixel: 0 },
-        )
-        .unwrap();
-
         let settings_before = format!("{:?}", termios::tcgetattr(&inside).unwrap());
-        let end = || inside.try_clone().unwrap();
-        let child = desk
-            .command(line)
-            .env("TERM", "xterm")
-            .stdin(end())
-            .stdout(end())
-            .stderr(end())
-            .spawn()
-            .unwrap();
+        // In a session of its own, or Burn would take its size from the terminal that runs the tests.
+        let mut command = Command::from(desk.command(line)).env("TERM", "xterm");
+        let child = command.spawn_borrowed(&inside).unwrap();
         Self {
-            outside: Some(outside.into()),
+            outside: Some(outside),
             inside,
             settings_before,
             emulator: vt100::Parser::new(40, 140, 0),
@@ -207,26 +187,15 @@ fn a_huge_budget_shows_its_curves_and_validation_from_the_start() {
 }
 
 #[test]
-fn a_hang_up_saves_a_run_without_the_dashboard_too() {
-    use rustix::process::{Pid, Signal, kill_process};
-
-    let desk = Desk::new();
-    let mut terminal = Terminal::run(&desk, "train dqn --steps 1e9 --no-tui --out run");
-    terminal.wait_until(|screen| screen.contains("steps/s"));
-    terminal.outside = None;
-    kill_process(Pid::from_child(&terminal.child), Signal::HUP).unwrap();
-    assert_eq!(terminal.exit_status(), Some(130));
-    assert_eq!(desk.json("eval run")["episodes"], 100);
-}
-
-#[test]
 fn closing_the_terminal_stops_the_run_and_saves_it() {
-    let desk = Desk::new();
-    let mut terminal = Terminal::run(&desk, "train dqn --steps 1e9 --out run");
-    terminal.wait_until(|screen| screen.contains("Steps/s"));
-    terminal.outside = None;
-    assert_eq!(terminal.exit_status(), Some(130));
-    assert_eq!(desk.json("eval run")["episodes"], 100);
+    for (flag, sign_of_life) in [("", "Steps/s"), ("--no-tui", "steps/s")] {
+        let desk = Desk::new();
+        let mut terminal = Terminal::run(&desk, &format!("train dqn --steps 1e9 --out run {flag}"));
+        terminal.wait_until(|screen| screen.contains(sign_of_life));
+        terminal.outside = None;
+        assert_eq!(terminal.exit_status(), Some(130), "{flag}");
+        assert_eq!(desk.json("eval run")["episodes"], 100);
+    }
 }
 
 #[test]
