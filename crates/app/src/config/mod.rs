@@ -95,9 +95,12 @@ impl Config {
     }
 
     fn resolve(algo: &AlgoEntry, env: &'static EnvEntry, layers: &[Layer]) -> Result<Self, Error> {
-        let mut table = defaults(algo, env);
+        let defaults = defaults(algo, env);
+        let mut table = defaults.clone();
         for layer in layers {
-            layer.apply(&mut table, algo, env).map_err(|error| error.within(&layer.origin))?;
+            layer
+                .apply(&mut table, &defaults, algo, env)
+                .map_err(|error| error.within(&layer.origin))?;
         }
         table["algo"] = algo.name.into();
         table["env"]["id"] = env.id.into();
@@ -180,7 +183,13 @@ impl Layer {
         Self { origin: "the flags".into(), settings: settings.collect() }
     }
 
-    fn apply(&self, table: &mut Table, algo: &AlgoEntry, env: &EnvEntry) -> Result<(), Error> {
+    fn apply(
+        &self,
+        table: &mut Table,
+        defaults: &Table,
+        algo: &AlgoEntry,
+        env: &EnvEntry,
+    ) -> Result<(), Error> {
         let named = self.settings.get("algo").and_then(Value::as_str).unwrap_or(algo.name);
         if !named.eq_ignore_ascii_case(algo.name) {
             return Err(Error::request(format_args!(
@@ -203,7 +212,7 @@ impl Layer {
         {
             (table["steps"], table["episodes"]) = (0.into(), 0.into());
         }
-        value::overlay(table, &self.settings, &defaults(algo, env))
+        value::overlay(table, &self.settings, defaults)
     }
 }
 
