@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Space, Stream, Value};
+use crate::{Grid, Scenery, Shape, Space, Stream, Value};
 
 /// The dynamics of a task.
 ///
@@ -20,6 +20,21 @@ pub trait Env: Send {
 
     /// What the agent sees of the present state.
     fn observation(&self) -> Value<'_>;
+
+    /// The fixed part of the picture that `play` and reports show, if there is one.
+    fn scenery(&self) -> Option<Scenery> {
+        None
+    }
+
+    /// The shapes that show the present state, painted over the scenery.
+    fn figures(&self) -> Vec<Shape> {
+        Vec::new()
+    }
+
+    /// The map, if the observation is a cell of one.
+    fn grid(&self) -> Option<Grid> {
+        None
+    }
 }
 
 /// Makes one more copy of an environment.

@@ -2,6 +2,7 @@
 
 mod cartpole;
 mod catalog;
+mod drawing;
 mod env;
 mod frozen_lake;
 mod group;
@@ -11,6 +12,7 @@ mod stream;
 
 pub use cartpole::CartPole;
 pub use catalog::{CATALOG, EnvEntry, EnvOptions};
+pub use drawing::{Colour, Grid, Outline, Point, Scenery, Shape};
 pub use env::{Env, MakeEnv, Spec, Status, Step};
 pub use frozen_lake::{FrozenLake, Move};
 pub use group::{Group, Transition};
