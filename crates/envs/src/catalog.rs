@@ -1,59 +1,60 @@
 //! The table of built-in environments.
 
-use serde::{Deserialize, Serialize};
+use crate::limited::Limited;
+use crate::{CartPole, Env, EnvOptions, Factory, FrozenLake, OptionError};
 
-use crate::{CartPole, Env, FrozenLake};
-
-/// The settings that only some environments have.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct EnvOptions {
-    /// FrozenLake: whether a move may slide sideways.
-    pub slippery: bool,
-}
-
-impl Default for EnvOptions {
-    fn default() -> Self {
-        Self { slippery: true }
-    }
-}
-
-/// A built-in environment.
+/// An environment that can be asked for by name.
 #[derive(Debug)]
 pub struct EnvEntry {
     /// Gymnasium's id for it.
     pub id: &'static str,
     /// The task in a few words.
     pub about: &'static str,
-    /// The fields of [`EnvOptions`] that it reads.
+    /// The fields of [`EnvOptions`] that it reads, besides `step_limit`.
     pub options: &'static [&'static str],
-    /// Makes one copy of it.
-    pub make: fn(&EnvOptions) -> Box<dyn Env>,
+    /// Checks the options, and does once the work that all copies share.
+    pub prepare: fn(&EnvOptions) -> Result<Factory, OptionError>,
 }
+
+const LAKE_OPTIONS: &[&str] = &["slippery", "map", "map_size", "map_holes", "map_seed"];
 
 /// Every built-in environment.
 pub const CATALOG: &[EnvEntry] = &[
     EnvEntry {
         id: "CartPole-v1",
         about: "balance a pole on a cart",
-        options: &[],
-        make: |_| Box::new(CartPole::default()),
+        options: &["shaped"],
+        prepare: |options| Ok(copies_of(CartPole::default().shaped(options.shaped))),
     },
     EnvEntry {
         id: "FrozenLake-v1",
         about: "cross a slippery 4x4 lake",
-        options: &["slippery"],
-        make: |options| Box::new(FrozenLake::small(options.slippery)),
+        options: LAKE_OPTIONS,
+        prepare: |options| FrozenLake::small(options.slippery).remapped(options).map(copies_of),
     },
     EnvEntry {
         id: "FrozenLake8x8-v1",
         about: "cross a slippery 8x8 lake",
-        options: &["slippery"],
-        make: |options| Box::new(FrozenLake::large(options.slippery)),
+        options: LAKE_OPTIONS,
+        prepare: |options| FrozenLake::large(options.slippery).remapped(options).map(copies_of),
     },
 ];
 
+fn copies_of(env: impl Env + Clone + 'static) -> Factory {
+    Box::new(move || Box::new(env.clone()))
+}
+
 impl EnvEntry {
+    /// A maker of copies of the environment, under the step limit that `options` ask for.
+    pub fn factory(&self, options: &EnvOptions) -> Result<Factory, OptionError> {
+        let step_limit = options.chosen_step_limit()?;
+        let make = (self.prepare)(options)?;
+        Ok(match step_limit {
+            Some(step_limit) => Box::new(move || Box::new(Limited { env: make(), step_limit })),
+            None => make,
+        })
+    }
+
     /// Whether `option` is one that other environments read, but not this one.
     pub fn lacks(&self, option: &str) -> bool {
         !self.options.contains(&option)

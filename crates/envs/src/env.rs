@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Grid, Scenery, Shape, Space, Stream, Value};
+use crate::{Grid, Model, Scenery, Shape, Space, Stream, Value};
 
 /// The dynamics of a task.
 ///
@@ -21,12 +21,32 @@ pub trait Env: Send {
     /// What the agent sees of the present state.
     fn observation(&self) -> Value<'_>;
 
+    /// What to learn from in place of the latest step's reward. Scores never count it.
+    fn shaped_reward(&self) -> Option<f64> {
+        None
+    }
+
+    /// Why the latest reset or step could not be carried out, if it could not. This ends the run.
+    fn failure(&self) -> Option<String> {
+        None
+    }
+
+    /// Whether the same stream and actions always give the same episode, as exact resume needs.
+    fn is_repeatable(&self) -> bool {
+        true
+    }
+
+    /// Every transition, if the environment is small enough for the [`exact`](crate::exact) solver.
+    fn model(&self) -> Option<&dyn Model> {
+        None
+    }
+
     /// The fixed part of the picture that `play` and reports show, if there is one.
     fn scenery(&self) -> Option<Scenery> {
         None
     }
 
-    /// The shapes that show the present state, painted over the scenery.
+    /// The shapes that show the present state, painted over the scenery: always equally many.
     fn figures(&self) -> Vec<Shape> {
         Vec::new()
     }
@@ -39,6 +59,9 @@ pub trait Env: Send {
 
 /// Makes one more copy of an environment.
 pub type MakeEnv<'a> = &'a dyn Fn() -> Box<dyn Env>;
+
+/// An owned [`MakeEnv`].
+pub type Factory = Box<dyn Fn() -> Box<dyn Env>>;
 
 /// The fixed facts of an environment.
 #[derive(Clone, Debug, PartialEq)]

@@ -19,6 +19,12 @@ pub enum EnvError {
     /// The reward is not finite.
     #[error("the environment gave the reward {0}")]
     Reward(f64),
+    /// The environment reported a [failure](Env::failure).
+    #[error("{0}")]
+    Failed(String),
+    /// A saved state is not of these environments.
+    #[error("the saved state does not fit the environment: {0}")]
+    State(String),
 }
 
 /// The totals of an episode.
@@ -34,6 +40,7 @@ pub struct Episode {
 pub struct Runner {
     env: Box<dyn Env>,
     spec: Spec,
+    step_limit: u64,
     stream: Stream,
     episode: Episode,
     status: Status,
@@ -42,8 +49,10 @@ pub struct Runner {
 impl Runner {
     /// Starts the first episode.
     pub fn start(env: Box<dyn Env>, stream: Stream) -> Result<Self, EnvError> {
+        let spec = env.spec();
         let mut runner = Self {
-            spec: env.spec(),
+            step_limit: spec.step_limit,
+            spec,
             env,
             stream,
             episode: Episode::default(),
@@ -58,11 +67,20 @@ impl Runner {
         self.env.reset(&mut self.stream);
         self.episode = Episode::default();
         self.status = Status::Running;
-        self.check_observation()
+        check_failure(&*self.env)?;
+        checked_observation(&*self.env, &self.spec).map(drop)
     }
 
     /// Takes one step. A task that ends on the last allowed step is terminated, not truncated.
     pub fn step(&mut self, action: Value<'_>) -> Result<Step, EnvError> {
+        self.step_and_observe(action).map(|(step, _)| step)
+    }
+
+    #[inline(always)]
+    pub(crate) fn step_and_observe(
+        &mut self,
+        action: Value<'_>,
+    ) -> Result<(Step, Value<'_>), EnvError> {
         if self.status != Status::Running {
             return Err(EnvError::Ended);
         }
@@ -70,17 +88,18 @@ impl Runner {
             return Err(EnvError::Action(describe(action)));
         }
         let Step { reward, status } = self.env.step(action, &mut self.stream);
+        check_failure(&*self.env)?;
         if !reward.is_finite() {
             return Err(EnvError::Reward(reward));
         }
-        self.check_observation()?;
+        let observation = checked_observation(&*self.env, &self.spec)?;
         self.episode.score += reward;
         self.episode.length += 1;
         self.status = match status {
-            Status::Running if self.episode.length >= self.spec.step_limit => Status::Truncated,
+            Status::Running if self.episode.length >= self.step_limit => Status::Truncated,
             status => status,
         };
-        Ok(Step { reward, status: self.status })
+        Ok((Step { reward, status: self.status }, observation))
     }
 
     /// The present observation.
@@ -103,20 +122,47 @@ impl Runner {
         &self.spec
     }
 
-    fn check_observation(&self) -> Result<(), EnvError> {
-        let observation = self.observation();
-        let finite = match observation {
-            Value::Index(_) => true,
-            Value::Vector(vector) => vector.iter().all(|value| value.is_finite()),
-        };
-        if finite && self.spec.observations.fits(observation) {
-            Ok(())
-        } else {
-            Err(EnvError::Observation(describe(observation)))
-        }
+    /// The environment, for its picture or its model.
+    pub fn env(&self) -> &dyn Env {
+        &*self.env
+    }
+
+    pub(crate) fn stream(&self) -> &Stream {
+        &self.stream
+    }
+
+    /// Starts an episode on another stream.
+    pub(crate) fn reset_on(&mut self, stream: Stream) -> Result<(), EnvError> {
+        self.stream = stream;
+        self.reset()
+    }
+
+    /// Truncates episodes after `limit` steps, unless the environment's own limit comes sooner.
+    pub(crate) fn limit_episodes(&mut self, limit: u64) {
+        self.step_limit = limit.min(self.spec.step_limit);
     }
 }
 
+#[inline]
+fn check_failure(env: &dyn Env) -> Result<(), EnvError> {
+    env.failure().map_or(Ok(()), |message| Err(EnvError::Failed(message)))
+}
+
+#[inline(always)]
+fn checked_observation<'a>(env: &'a dyn Env, spec: &Spec) -> Result<Value<'a>, EnvError> {
+    let observation = env.observation();
+    let finite = match observation {
+        Value::Index(_) => true,
+        Value::Vector(vector) => vector.iter().all(|value| value.is_finite()),
+    };
+    if finite && spec.observations.fits(observation) {
+        Ok(observation)
+    } else {
+        Err(EnvError::Observation(describe(observation)))
+    }
+}
+
+#[cold]
 fn describe(value: Value<'_>) -> String {
     match value {
         Value::Index(index) => index.to_string(),

@@ -18,6 +18,7 @@ pub enum Space {
 
 impl Space {
     /// Whether `value` is of this space's kind and size. Bounds are not checked.
+    #[inline]
     pub fn fits(&self, value: Value<'_>) -> bool {
         match (self, value) {
             (Self::Discrete(count), Value::Index(index)) => index < *count,

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use bellows_envs::{
-    CartPole, Env, EnvEntry, EnvError, Episode, FrozenLake, Group, Purpose, Runner, Seed, Space,
-    Spec, Status, Step, Stream, Value,
+    CartPole, Env, EnvEntry, EnvError, EnvOptions, Episode, FrozenLake, Group, MakeEnv, Purpose,
+    Runner, Seed, Space, Spec, Status, Step, Stream, Value,
 };
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -146,4 +146,84 @@ fn ids_match_in_any_case_with_or_without_the_version() {
     assert_eq!(find("FROZENLAKE-V1"), Some("FrozenLake-v1"));
     assert_eq!(find("frozenlake8x8"), Some("FrozenLake8x8-v1"));
     assert_eq!(find("CartPole-v0"), None);
+}
+
+#[test]
+fn the_first_release_s_draws_and_bits_are_kept() {
+    let digest = |make: MakeEnv<'_>| {
+        let mut group = Group::start(make, 1, Seed(3)).unwrap();
+        (0..5_000).fold(0_u64, |digest, step| {
+            let (transition, _) = group.step(0, Value::Index(step % 7 % 2)).unwrap();
+            let bits = match transition.next {
+                Value::Index(cell) => cell as u64,
+                Value::Vector(state) => state.iter().map(|value| u64::from(value.to_bits())).sum(),
+            };
+            digest.wrapping_mul(31).wrapping_add(bits)
+        })
+    };
+    assert_eq!(
+        [digest(&cartpole), digest(&|| Box::new(FrozenLake::large(true)))],
+        [15438942800618423292, 18063864942148349103]
+    );
+}
+
+#[test]
+fn a_shaped_reward_is_learned_from_and_never_scored() {
+    let halfway = CartPole::at([-1.2, 0.0, 3_f64.to_radians(), 0.0]);
+    assert_eq!(halfway.shaped_reward(), None);
+    assert!((halfway.shaped(true).shaped_reward().unwrap() - (-0.3 + 0.25)).abs() < 1e-12);
+
+    let options = EnvOptions { shaped: true, step_limit: 2, ..EnvOptions::default() };
+    let make = EnvEntry::find("CartPole").unwrap().factory(&options).unwrap();
+    let mut group = Group::start(&make, 1, Seed(0)).unwrap();
+    for expected in [None, Some(Episode { score: 2.0, length: 2 }), None] {
+        let (transition, ended) = group.step(0, Value::Index(0)).unwrap();
+        let Value::Vector(next) = transition.next else { unreachable!() };
+        let after = CartPole::at(std::array::from_fn(|i| next[i].into())).shaped(true);
+        assert!((transition.reward - after.shaped_reward().unwrap()).abs() < 1e-6);
+        assert_eq!(ended, expected);
+    }
+}
+
+#[test]
+fn training_episodes_can_be_cut_shorter_but_not_made_longer() {
+    for (limit, length) in [(0, 3), (2, 2), (9, 3)] {
+        let mut group =
+            Group::start(&|| Box::new(Counter { steps: 0, terminal: 9 }), 1, Seed(0)).unwrap();
+        group.limit_episodes(limit);
+        let ended = (0..9).find_map(|_| group.step(0, Value::Index(0)).unwrap().1);
+        assert_eq!(ended.unwrap().length, length);
+    }
+}
+
+/// Fails once it has no steps left, and then gives nonsense.
+struct Failing(usize);
+
+impl Env for Failing {
+    fn spec(&self) -> Spec {
+        Spec { observations: Space::Discrete(1), actions: Space::Discrete(1), step_limit: 9 }
+    }
+
+    fn reset(&mut self, _: &mut Stream) {}
+
+    fn step(&mut self, _: Value<'_>, _: &mut Stream) -> Step {
+        self.0 -= 1;
+        Step { reward: f64::NAN, status: Status::Running }
+    }
+
+    fn observation(&self) -> Value<'_> {
+        Value::Index(usize::from(self.0 == 0))
+    }
+
+    fn failure(&self) -> Option<String> {
+        (self.0 == 0).then(|| "the cable is out".into())
+    }
+}
+
+#[test]
+fn a_failure_is_reported_ahead_of_its_symptoms() {
+    let failed = Some(EnvError::Failed("the cable is out".into()));
+    assert_eq!(Runner::start(Box::new(Failing(0)), stream()).err(), failed);
+    let mut runner = Runner::start(Box::new(Failing(1)), stream()).unwrap();
+    assert_eq!(runner.step(Value::Index(0)).err(), failed);
 }

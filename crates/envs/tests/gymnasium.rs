@@ -163,8 +163,8 @@ fn frozen_lake_has_the_recorded_transition_tables() {
 #[test]
 fn frozen_lake_steps_at_the_recorded_rates() {
     for recording in lakes() {
-        let options = EnvOptions { slippery: recording.slippery };
-        let mut lake = (EnvEntry::find(&recording.id).unwrap().make)(&options);
+        let options = EnvOptions { slippery: recording.slippery, ..EnvOptions::default() };
+        let mut lake = EnvEntry::find(&recording.id).unwrap().factory(&options).unwrap()();
         let cells = recording.table.len();
         let (observations, actions) = (Space::Discrete(cells), Space::Discrete(4));
         assert_eq!(lake.spec(), Spec { observations, actions, step_limit: recording.step_limit });

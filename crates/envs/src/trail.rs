@@ -1,0 +1,137 @@
+//! An episode as its first stream and its actions, from which it can be played again.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Batch, EnvError, Episode, Runner, Space, Spec, Status, Step, Stream, Value};
+
+const MOST_STEPS: usize = 1_000_000;
+/// Bounds the memory that very wide actions take.
+const MOST_NUMBERS: usize = 32_000_000;
+/// Room made at the start, so that episodes of ordinary length never allocate.
+const RESERVED_NUMBERS: usize = 1024;
+
+/// The way that one environment has come in its present episode.
+pub(crate) struct Trail {
+    /// The stream as it was before the reset.
+    origin: Stream,
+    /// The first `capacity` actions.
+    actions: Batch,
+    capacity: usize,
+    steps: usize,
+}
+
+/// One environment in the middle of an episode.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SavedEnv {
+    /// Of the observations, then the actions.
+    sizes: [Size; 2],
+    origin: Stream,
+    /// `None` if they were not all recorded.
+    actions: Option<Batch>,
+    stream: Stream,
+    observation: Batch,
+    episode: Episode,
+}
+
+/// A space without its bounds, which some formats cannot hold when they are infinite.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+enum Size {
+    Discrete(usize),
+    Box(usize),
+}
+
+impl Trail {
+    pub fn new(runner: &Runner, origin: Stream) -> Self {
+        let mut actions = Batch::new(&runner.spec().actions);
+        let width = match &mut actions {
+            Batch::Indices(indices) => {
+                indices.reserve(RESERVED_NUMBERS);
+                1
+            }
+            Batch::Vectors { size, values } => {
+                values.reserve(RESERVED_NUMBERS);
+                (*size).max(1)
+            }
+        };
+        let capacity =
+            if runner.env().is_repeatable() { MOST_STEPS.min(MOST_NUMBERS / width) } else { 0 };
+        Self { origin, actions, capacity, steps: 0 }
+    }
+
+    /// Begins an episode whose reset is about to draw from `origin`.
+    #[inline]
+    pub fn restart(&mut self, origin: &Stream) {
+        self.origin = origin.clone();
+        self.actions.clear();
+        self.steps = 0;
+    }
+
+    #[inline]
+    pub fn record(&mut self, action: Value<'_>) {
+        self.steps += 1;
+        if self.steps <= self.capacity {
+            self.actions.push(action);
+        }
+    }
+
+    pub fn save(&self, runner: &Runner, seen: Value<'_>) -> SavedEnv {
+        let mut observation = Batch::new(&runner.spec().observations);
+        observation.push(seen);
+        let whole = self.capacity > 0 && self.steps <= self.capacity;
+        SavedEnv {
+            sizes: sizes(runner.spec()),
+            origin: self.origin.clone(),
+            actions: whole.then(|| self.actions.clone()),
+            stream: runner.stream().clone(),
+            observation,
+            episode: runner.episode(),
+        }
+    }
+
+    /// Brings `runner` back to `saved` and returns true, or else starts it on a fresh episode.
+    pub fn restore(&mut self, runner: &mut Runner, saved: &SavedEnv) -> Result<bool, EnvError> {
+        let exact = self.capacity > 0 && self.replay(runner, saved);
+        if !exact {
+            self.restart(&saved.stream);
+            runner.reset_on(saved.stream.clone())?;
+        }
+        Ok(exact)
+    }
+
+    fn replay(&mut self, runner: &mut Runner, saved: &SavedEnv) -> bool {
+        let Some(actions) = &saved.actions else { return false };
+        self.restart(&saved.origin);
+        runner.reset_on(saved.origin.clone()).is_ok()
+            && actions.iter().all(|action| {
+                self.record(action);
+                matches!(runner.step(action), Ok(Step { status: Status::Running, .. }))
+            })
+            && self.save(runner, runner.observation()) == *saved
+    }
+}
+
+impl SavedEnv {
+    /// Whether this can be of an environment with the spaces of `spec`.
+    pub fn check(&self, spec: &Spec) -> Result<(), String> {
+        let [observations, actions] = sizes(spec);
+        if self.sizes[0] != observations {
+            return Err(format!("its observations are not {}", spec.observations));
+        }
+        let recorded_fit = match (&self.actions, actions) {
+            (None, _) | (Some(Batch::Indices(_)), Size::Discrete(_)) => true,
+            (Some(Batch::Vectors { size, .. }), Size::Box(width)) => *size == width,
+            _ => false,
+        };
+        if self.sizes[1] != actions || !recorded_fit {
+            return Err(format!("its actions are not {}", spec.actions));
+        }
+        Ok(())
+    }
+}
+
+fn sizes(spec: &Spec) -> [Size; 2] {
+    [&spec.observations, &spec.actions].map(|space| match space {
+        Space::Discrete(count) => Size::Discrete(*count),
+        Space::Box { low, .. } => Size::Box(low.len()),
+    })
+}
