@@ -50,14 +50,7 @@ impl CartPole {
 impl Env for CartPole {
     fn spec(&self) -> Spec {
         let high = [2.0 * POSITION_LIMIT, f64::INFINITY, 2.0 * ANGLE_LIMIT, f64::INFINITY];
-        Spec {
-            observations: Space::Box {
-                low: high.map(|bound| -bound as f32).into(),
-                high: high.map(|bound| bound as f32).into(),
-            },
-            actions: Space::Discrete(2),
-            step_limit: 500,
-        }
+        Spec { observations: Space::within(&high), actions: Space::Discrete(2), step_limit: 500 }
     }
 
     fn reset(&mut self, stream: &mut Stream) {

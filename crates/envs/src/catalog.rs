@@ -1,7 +1,10 @@
 //! The table of built-in environments.
 
 use crate::limited::Limited;
-use crate::{CartPole, Env, EnvOptions, Factory, FrozenLake, OptionError};
+use crate::{
+    Acrobot, CartPole, CliffWalking, Env, EnvOptions, Factory, FrozenLake, MountainCar,
+    MountainCarContinuous, OptionError, Pendulum, Taxi,
+};
 
 /// An environment that can be asked for by name.
 #[derive(Debug)]
@@ -37,6 +40,42 @@ pub const CATALOG: &[EnvEntry] = &[
         about: "cross a slippery 8x8 lake",
         options: LAKE_OPTIONS,
         prepare: |options| FrozenLake::large(options.slippery).remapped(options).map(copies_of),
+    },
+    EnvEntry {
+        id: "CliffWalking-v1",
+        about: "walk along a cliff without falling",
+        options: &[],
+        prepare: |_| Ok(copies_of(CliffWalking::default())),
+    },
+    EnvEntry {
+        id: "Taxi-v4",
+        about: "fetch and deliver a passenger",
+        options: &[],
+        prepare: |_| Ok(copies_of(Taxi::default())),
+    },
+    EnvEntry {
+        id: "Acrobot-v1",
+        about: "swing a two-link arm above a line",
+        options: &[],
+        prepare: |_| Ok(copies_of(Acrobot::default())),
+    },
+    EnvEntry {
+        id: "MountainCar-v0",
+        about: "rock a car out of a valley",
+        options: &[],
+        prepare: |_| Ok(copies_of(MountainCar::default())),
+    },
+    EnvEntry {
+        id: "MountainCarContinuous-v0",
+        about: "rock a car out of a valley, with a throttle",
+        options: &[],
+        prepare: |_| Ok(copies_of(MountainCarContinuous::default())),
+    },
+    EnvEntry {
+        id: "Pendulum-v1",
+        about: "swing a pendulum up and hold it there",
+        options: &[],
+        prepare: |_| Ok(copies_of(Pendulum::default())),
     },
 ];
 

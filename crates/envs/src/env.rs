@@ -74,6 +74,22 @@ pub struct Spec {
     pub step_limit: u64,
 }
 
+impl Spec {
+    /// Refuses a step limit of 0, and a space that is empty or inverted. Also refuses more than
+    /// 1,000,000 discrete observations, 10,000 discrete actions or 100,000 numbers in a box.
+    pub fn check(&self) -> Result<(), String> {
+        let spaces =
+            [("observation", &self.observations, 1_000_000), ("action", &self.actions, 10_000)];
+        for (name, space, most_indices) in spaces {
+            space.check(most_indices).map_err(|problem| format!("the {name} space {problem}"))?;
+        }
+        if self.step_limit == 0 {
+            return Err("the step limit is 0, but an episode needs at least one step".into());
+        }
+        Ok(())
+    }
+}
+
 /// The result of one action.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Step {

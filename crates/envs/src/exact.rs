@@ -4,8 +4,8 @@
 
 use crate::{Env, Space, Spec, Status, Step};
 
-/// The most table entries that one answer may read: a few seconds' work.
-const WORK_LIMIT: u64 = 4_000_000_000;
+/// The most table entries that one answer may read: enough for any policy on a 500x500 lake.
+const WORK_LIMIT: u64 = 8_000_000_000;
 const RELATIVE_ERROR: f64 = 1e-10;
 /// Values below this count as 0, since subnormal arithmetic is slow.
 pub(crate) const NEGLIGIBLE: f64 = 1e-300;
@@ -44,7 +44,7 @@ pub trait Model {
 /// The expected score of taking `actions[state]` in every state.
 ///
 /// `None` if `env` has no [`Model`], if `actions` is not one action for each state, or if the
-/// answer has not settled after a few seconds' worth of arithmetic.
+/// answer has not settled after about ten seconds' worth of arithmetic.
 pub fn expected_score(env: &dyn Env, actions: &[usize]) -> Option<f64> {
     let (model, spec) = (env.model()?, env.spec());
     let (states, action_count) = counts(&spec)?;
@@ -56,8 +56,8 @@ pub fn expected_score(env: &dyn Env, actions: &[usize]) -> Option<f64> {
 
 /// The highest expected score of any policy, even one that knows how many steps are left.
 ///
-/// `None` if `env` has no [`Model`], or if the answer has not settled after a few seconds' worth of
-/// arithmetic.
+/// `None` if `env` has no [`Model`], or if the answer has not settled after about ten seconds' worth
+/// of arithmetic.
 pub fn best_score(env: &dyn Env) -> Option<f64> {
     env.model()?.best_score(&env.spec())
 }

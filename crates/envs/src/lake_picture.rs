@@ -1,7 +1,7 @@
 //! What a frozen lake looks like, whatever its size.
 
 use crate::sketch::{Board, GOLD, GREEN, ORANGE, RED, walker};
-use crate::{Colour, LakeMap, Scenery, Shape};
+use crate::{Colour, LakeMap, Outline, Scenery, Shape};
 
 const LONG_SIDE: f32 = 480.0;
 const LEAST_SHORT_SIDE: f32 = 24.0;
@@ -11,6 +11,8 @@ const LEAST_TILE: f32 = 20.0;
 const MOST_PATCHES_PER_SIDE: usize = 100;
 const MOST_MARKED_GOALS: usize = 16;
 const LEAST_MARKER_RADIUS: f32 = 9.0;
+/// A margin, for the markers that are larger than their cells.
+const BANK: f32 = 12.0;
 
 const ICE: Colour = [226, 241, 251];
 const CRACK: Colour = [178, 210, 234];
@@ -37,14 +39,26 @@ pub(crate) fn scenery(map: &LakeMap) -> Scenery {
     } else {
         (ICE, patches(map, board), 0.05)
     };
-    let size = board.at(map.letters().len() - 1, [1.0, 1.0]);
-    Scenery { size, seconds_per_step, background, shapes }
+    let size = board.at(map.letters().len() - 1, [1.0, 1.0]).map(|side| side + 2.0 * BANK);
+    Scenery { size, seconds_per_step, background, shapes: inside_the_bank(shapes) }
 }
 
 pub(crate) fn figures(map: &LakeMap, cell: usize) -> Vec<Shape> {
     let board = board(map);
     let (size, colour) = if map.letters()[cell] == b'H' { (0.2, ORANGE) } else { (0.32, RED) };
-    walker(board.centre(cell), (size * side(board)).max(LEAST_MARKER_RADIUS), colour)
+    let radius = (size * side(board)).max(LEAST_MARKER_RADIUS);
+    inside_the_bank(walker(board.centre(cell), radius, colour))
+}
+
+fn inside_the_bank(mut shapes: Vec<Shape>) -> Vec<Shape> {
+    for shape in &mut shapes {
+        let coordinates = match &mut shape.outline {
+            Outline::Polygon(corners) => corners.as_flattened_mut(),
+            Outline::Circle(centre, _) => centre,
+        };
+        coordinates.iter_mut().for_each(|coordinate| *coordinate += BANK);
+    }
+    shapes
 }
 
 fn tiles(map: &LakeMap, board: Board) -> Vec<Shape> {

@@ -1,7 +1,10 @@
 //! Environments, their spaces and their random streams. Knows nothing of Burn.
 
+mod acrobot;
 mod cartpole;
 mod catalog;
+mod checker;
+mod cliff_walking;
 mod drawing;
 mod env;
 pub mod exact;
@@ -12,22 +15,34 @@ mod lake_picture;
 mod lake_solver;
 mod lake_text;
 mod limited;
+mod mountain_car;
+mod mountain_car_continuous;
 mod options;
+mod pendulum;
 mod runner;
 mod sketch;
 mod space;
 mod stream;
+mod taxi;
 mod trail;
+mod valley;
 
+pub use acrobot::Acrobot;
 pub use cartpole::CartPole;
 pub use catalog::{CATALOG, EnvEntry};
+pub use checker::{CheckError, check};
+pub use cliff_walking::CliffWalking;
 pub use drawing::{Colour, Grid, Outline, Point, Scenery, Shape};
 pub use env::{Env, Factory, MakeEnv, Spec, Status, Step};
 pub use exact::{Model, Move};
 pub use frozen_lake::FrozenLake;
 pub use group::{Group, GroupState, Transition};
 pub use lake_map::LakeMap;
+pub use mountain_car::MountainCar;
+pub use mountain_car_continuous::MountainCarContinuous;
 pub use options::{EnvOptions, OptionError};
+pub use pendulum::Pendulum;
 pub use runner::{EnvError, Episode, Runner};
 pub use space::{Batch, Space, Value};
 pub use stream::{Purpose, Seed, Stream};
+pub use taxi::Taxi;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Env, Spec, Status, Step, Stream, Value};
+use crate::{Env, Space, Spec, Status, Step, Stream, Value};
 
 /// A fault of an environment, or of the code that steps it.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -16,6 +16,16 @@ pub enum EnvError {
     /// The observation is not in the observation space, or is not finite.
     #[error("the environment gave the observation {0}, which is not a finite value of its space")]
     Observation(String),
+    /// The observation is a vector of the wrong length.
+    #[error(
+        "the environment gave {found} numbers as its observation, but its space has {expected}"
+    )]
+    ObservationSize {
+        /// The length of the observation.
+        found: usize,
+        /// The length that the space has.
+        expected: usize,
+    },
     /// The reward is not finite.
     #[error("the environment gave the reward {0}")]
     Reward(f64),
@@ -158,14 +168,29 @@ fn checked_observation<'a>(env: &'a dyn Env, spec: &Spec) -> Result<Value<'a>, E
     if finite && spec.observations.fits(observation) {
         Ok(observation)
     } else {
-        Err(EnvError::Observation(describe(observation)))
+        Err(bad_observation(observation, &spec.observations))
+    }
+}
+
+#[cold]
+fn bad_observation(observation: Value<'_>, space: &Space) -> EnvError {
+    match (observation, space) {
+        (Value::Vector(vector), Space::Box { low, .. }) if vector.len() != low.len() => {
+            EnvError::ObservationSize { found: vector.len(), expected: low.len() }
+        }
+        _ => EnvError::Observation(describe(observation)),
     }
 }
 
 #[cold]
 fn describe(value: Value<'_>) -> String {
+    const MOST_SHOWN: usize = 16;
     match value {
         Value::Index(index) => index.to_string(),
+        Value::Vector(vector) if vector.len() > MOST_SHOWN => {
+            let shown = vector.iter().position(|value| !value.is_finite()).unwrap_or(0);
+            format!("of {} numbers with {} at index {shown}", vector.len(), vector[shown])
+        }
         Value::Vector(vector) => format!("{vector:?}"),
     }
 }

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+const MOST_BOX_NUMBERS: usize = 100_000;
+
 /// A set of observations or of actions.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Space {
@@ -17,6 +19,43 @@ pub enum Space {
 }
 
 impl Space {
+    /// The box from `-high` to `high`.
+    pub(crate) fn within(high: &[f64]) -> Self {
+        let bounds = |sign: f32| high.iter().map(|&bound| sign * bound as f32).collect();
+        Self::Box { low: bounds(-1.0), high: bounds(1.0) }
+    }
+
+    /// What is wrong with the space, as words to follow its name.
+    pub(crate) fn check(&self, most_indices: usize) -> Result<(), String> {
+        let (size, limit, unit) = match self {
+            Self::Discrete(count) => (*count, most_indices, "values"),
+            Self::Box { low, high } if low.len() != high.len() => {
+                return Err(format!(
+                    "has {} lower bounds but {} upper ones",
+                    low.len(),
+                    high.len()
+                ));
+            }
+            Self::Box { low, .. } => (low.len(), MOST_BOX_NUMBERS, "numbers"),
+        };
+        if size == 0 {
+            return Err("is empty".into());
+        }
+        if size > limit {
+            return Err(format!("has {size} {unit}, more than the limit of {limit}"));
+        }
+        if let Self::Box { low, high } = self {
+            for (index, (&low, &high)) in low.iter().zip(high).enumerate() {
+                if !(low <= high && low < f32::INFINITY && high > f32::NEG_INFINITY) {
+                    return Err(format!(
+                        "bounds component {index} from {low} to {high}, which no number satisfies"
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Whether `value` is of this space's kind and size. Bounds are not checked.
     #[inline]
     pub fn fits(&self, value: Value<'_>) -> bool {
@@ -46,7 +85,19 @@ pub enum Value<'a> {
     Vector(&'a [f32]),
 }
 
-impl Value<'_> {
+impl<'a> Value<'a> {
+    /// The components of a value from a box.
+    ///
+    /// # Panics
+    /// If the value is an index.
+    #[inline]
+    pub fn vector(self) -> &'a [f32] {
+        match self {
+            Self::Vector(vector) => vector,
+            Self::Index(_) => panic!("expected a vector, found an index"),
+        }
+    }
+
     /// The index of a discrete value.
     ///
     /// # Panics

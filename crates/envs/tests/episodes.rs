@@ -178,7 +178,7 @@ fn a_shaped_reward_is_learned_from_and_never_scored() {
     let mut group = Group::start(&make, 1, Seed(0)).unwrap();
     for expected in [None, Some(Episode { score: 2.0, length: 2 }), None] {
         let (transition, ended) = group.step(0, Value::Index(0)).unwrap();
-        let Value::Vector(next) = transition.next else { unreachable!() };
+        let next = transition.next.vector();
         let after = CartPole::at(std::array::from_fn(|i| next[i].into())).shaped(true);
         assert!((transition.reward - after.shaped_reward().unwrap()).abs() < 1e-6);
         assert_eq!(ended, expected);

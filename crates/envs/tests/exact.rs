@@ -2,7 +2,8 @@
 
 use bellows_envs::exact::{best_score, expected_score, score_is_success};
 use bellows_envs::{
-    CartPole, Env, EnvEntry, EnvOptions, FrozenLake, Group, LakeMap, Model, Move, Seed, Value,
+    CartPole, CliffWalking, Env, EnvEntry, EnvOptions, FrozenLake, Group, LakeMap, Model, Move,
+    Seed, Taxi, Value,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -39,6 +40,24 @@ fn small_lakes_match_hand_worked_scores() {
     // Only the nearer start is in time.
     assert_eq!(best_score(&lake("SSG", false, 1)), Some(0.5));
     assert_eq!(expected_score(&lake("SSG", false, 1), &[2; 3]), Some(0.5));
+}
+
+#[test]
+fn the_cliff_has_its_hand_worked_scores() {
+    let (cliff, [up, right, down]) = (CliffWalking::default(), [0, 1, 2]);
+    let mut along_the_edge = [right; 48];
+    (along_the_edge[36], along_the_edge[35]) = (up, down);
+    assert_eq!(best_score(&cliff), Some(-13.0));
+    assert_eq!(expected_score(&cliff, &along_the_edge), Some(-13.0));
+    assert_eq!(expected_score(&cliff, &[up; 48]), Some(-200.0));
+    assert_eq!(expected_score(&cliff, &[right; 48]), Some(-20_000.0));
+    assert!(!score_is_success(&cliff));
+}
+
+#[test]
+fn the_best_taxi_earns_its_known_mean() {
+    assert_near(best_score(&Taxi::default()), 7.93, 1e-12);
+    assert_eq!(expected_score(&Taxi::default(), &[5; 500]), Some(-2_000.0));
 }
 
 #[test]
