@@ -70,11 +70,11 @@ impl FrozenLake {
         if self.slippery && self.is_ice(cell) { 3 } else { 1 }
     }
 
-    #[inline]
+    #[inline(always)]
     fn nth_move(&self, cell: usize, action: usize, choice: usize) -> Move {
         let on_ice = self.is_ice(cell);
         let direction = if self.slippery { action + DIRECTIONS - 1 + choice } else { action };
-        let next = if on_ice { self.map.neighbours(cell)[direction % DIRECTIONS] } else { cell };
+        let next = if on_ice { self.map.neighbour(cell, direction % DIRECTIONS) } else { cell };
         let step = Step {
             reward: f64::from(on_ice && self.map.letters()[next] == b'G'),
             status: Status::terminated_if(!self.is_ice(next)),

@@ -110,6 +110,11 @@ impl LakeMap {
         &self.0.paths
     }
 
+    #[inline]
+    pub(crate) fn neighbour(&self, cell: usize, direction: usize) -> usize {
+        self.0.neighbours[cell][direction] as usize
+    }
+
     /// Where left, down, right and up lead from `cell`. A move off the map stays in place.
     #[inline]
     pub(crate) fn neighbours(&self, cell: usize) -> [usize; 4] {

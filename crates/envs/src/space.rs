@@ -175,14 +175,14 @@ impl Batch {
     ///
     /// # Panics
     /// If `value` is not of the batch's kind and size.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: Value<'_>) {
         match (self, value) {
             (Self::Indices(indices), Value::Index(index)) => indices.push(index),
             (Self::Vectors { size, values }, Value::Vector(vector)) if vector.len() == *size => {
                 values.extend_from_slice(vector);
             }
-            _ => panic!("{value:?} is not of this batch's space"),
+            _ => panic!("the value is not of this batch's space"),
         }
     }
 
@@ -190,7 +190,7 @@ impl Batch {
     ///
     /// # Panics
     /// If `row` is past the length, or `value` is not of the batch's kind and size.
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, row: usize, value: Value<'_>) {
         match (&mut *self, value) {
             (Self::Indices(indices), Value::Index(index)) if row != indices.len() => {

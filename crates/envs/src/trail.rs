@@ -66,7 +66,7 @@ impl Trail {
         self.steps = 0;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, action: Value<'_>) {
         self.steps += 1;
         if self.steps <= self.capacity {
