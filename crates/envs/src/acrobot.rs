@@ -19,7 +19,8 @@ const LINK_PIXELS: f32 = 104.0;
 
 /// Two links that hang from a shoulder, with a motor at the elbow only.
 ///
-/// Actions 0, 1 and 2 apply the torques -1, 0 and 1. Each step costs 1 until the tip is high enough.
+/// Actions 0, 1 and 2 apply the torques -1, 0 and 1. Each step costs 1 until the tip is high
+/// enough.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Acrobot {
     state: [f64; 4],
@@ -42,7 +43,8 @@ impl Acrobot {
 
 /// How fast each part of the state changes.
 ///
-/// The numbers follow from links of length, mass and moment of inertia 1, balanced at their middles.
+/// The numbers follow from links of length, mass and moment of inertia 1, balanced at their
+/// middles.
 fn rates([shoulder, elbow, shoulder_spin, elbow_spin]: [f64; 4], torque: f64) -> [f64; 4] {
     const ELBOW_INERTIA: f64 = 1.25;
     let (sin, cos) = libm::sincos(elbow);

@@ -56,8 +56,8 @@ pub fn expected_score(env: &dyn Env, actions: &[usize]) -> Option<f64> {
 
 /// The highest expected score of any policy, even one that knows how many steps are left.
 ///
-/// `None` if `env` has no [`Model`], or if the answer has not settled after about ten seconds' worth
-/// of arithmetic.
+/// `None` if `env` has no [`Model`], or if the answer has not settled after about ten seconds'
+/// worth of arithmetic.
 pub fn best_score(env: &dyn Env) -> Option<f64> {
     env.model()?.best_score(&env.spec())
 }

@@ -39,7 +39,8 @@ impl LakeMap {
         Rows::read(text).and_then(Self::survey).map_err(|problem| OptionError::new("map", problem))
     }
 
-    /// A square map from the top left to the bottom right, each cell a hole with the chance `holes`.
+    /// A square map from the top left to the bottom right, each cell a hole with the chance
+    /// `holes`.
     ///
     /// If the holes leave no way through, the fewest that open one are frozen over.
     pub fn random(size: usize, holes: f64, seed: u64) -> Result<Self, OptionError> {

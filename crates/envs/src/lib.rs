@@ -10,6 +10,7 @@ mod env;
 pub mod exact;
 mod frozen_lake;
 mod group;
+pub mod gym;
 mod lake_map;
 mod lake_picture;
 mod lake_solver;

@@ -7,7 +7,8 @@ use rand::RngExt;
 use crate::sketch::{BLUE, GREEN, INK, ORANGE, RED, SKY, WHITE, polygon};
 use crate::{Env, Scenery, Shape, Space, Spec, Status, Step, Stream, Value};
 
-/// The angular accelerations of a level rod of mass and length 1 in a gravity of 10, and per torque.
+/// The angular accelerations of a level rod of mass and length 1 in a gravity of 10, and per
+/// torque.
 const GRAVITY_GAIN: f64 = 15.0;
 const TORQUE_GAIN: f32 = 3.0;
 const TORQUE_LIMIT: f32 = 2.0;

@@ -109,7 +109,11 @@ impl Model for Plain<'_> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(0),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
     fn the_lakes_shortcut_agrees_with_the_table_and_beats_any_policy(

@@ -128,7 +128,11 @@ fn the_step_limit_grows_with_the_map_unless_it_is_set() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(0),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
     fn a_random_map_is_one_that_a_user_could_give(size in 2..20_usize, holes in 0.0..1.0, seed: u64) {
