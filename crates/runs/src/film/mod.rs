@@ -1,0 +1,58 @@
+//! An episode as moving pictures: a GIF, an animated SVG, or text for a terminal.
+
+mod animated_gif;
+mod animated_svg;
+mod raster;
+mod screen;
+mod vector;
+
+use bellows_envs::{Scenery, Shape};
+
+pub use screen::Screen;
+
+/// How long the last frame stays, beyond its step, before a film starts again.
+const PAUSE_SECONDS: f64 = 1.5;
+
+/// One episode, as a viewer sees it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Film {
+    /// What never moves.
+    pub scenery: Scenery,
+    /// Frame `i` shows the episode after `i` steps.
+    pub frames: Vec<Frame>,
+}
+
+/// One moment of an episode.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Frame {
+    /// The shapes painted over the scenery.
+    pub figures: Vec<Shape>,
+    /// The sum of the rewards so far.
+    pub score: f64,
+}
+
+impl Film {
+    /// The figures after `step` steps. A film without frames shows its scenery.
+    fn figures(&self, step: usize) -> &[Shape] {
+        self.frames.get(step).map_or(&[], |frame| &frame.figures)
+    }
+
+    fn last_step(&self) -> usize {
+        self.frames.len().saturating_sub(1)
+    }
+
+    fn seconds_per_step(&self) -> f64 {
+        let seconds = f64::from(self.scenery.seconds_per_step);
+        if seconds > 0.0 { seconds.min(60.0) } else { 0.1 }
+    }
+
+    /// Every `stride`th step, and the last.
+    fn steps_shown(&self, stride: usize) -> Vec<usize> {
+        (0..self.last_step()).step_by(stride).chain([self.last_step()]).collect()
+    }
+}
+
+/// The scenery's width and height, with 1 in place of one that cannot be drawn.
+fn size(scenery: &Scenery) -> [f32; 2] {
+    scenery.size.map(|length| if length.is_normal() { length.abs() } else { 1.0 })
+}
