@@ -1,6 +1,21 @@
 //! One self-contained HTML page about runs, with each of its pictures also as an SVG file.
 
+mod axis;
+mod band;
+mod chart;
+mod curves;
+mod figure;
+mod heat_map;
+mod history;
+mod listings;
+mod log_file;
+mod page;
+mod seed_scores;
+mod sketch;
+mod strips;
 mod table;
+mod test_scores;
+mod trace;
 mod value_map;
 
 use std::{io, path::PathBuf};
@@ -69,7 +84,17 @@ impl Report {
     /// Reads the runs' logs and draws the report. A log that is missing, empty or cut short gives
     /// what it has; one that cannot be read is an error.
     pub fn render(&self) -> io::Result<Rendered> {
-        let page = maud::html! { (maud::DOCTYPE) title { (self.title) } h1 { (self.title) } };
-        Ok(Rendered { html: page.into_string(), figures: Vec::new() })
+        page::render(self)
+    }
+}
+
+impl Section {
+    /// A plot's heading, which names its subject, or else the section, for when it stands alone.
+    fn plot_heading(&self, title: &str) -> chart::Heading {
+        let subtitle = match &self.subjects[..] {
+            [subject] => &subject.label,
+            _ => &self.heading,
+        };
+        chart::Heading { title: title.into(), subtitle: subtitle.clone() }
     }
 }
