@@ -1,0 +1,1 @@
+//! Writes a policy as ONNX, Rust or C. Knows nothing of Burn.
