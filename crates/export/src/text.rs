@@ -1,0 +1,81 @@
+//! Pieces of text that the Rust and C writers share.
+
+const LINE_WIDTH: usize = 100;
+const INDENT: &str = "    ";
+
+/// The lines that open a file, each to be put in a comment.
+pub(crate) fn banner(title: &str) -> [String; 2] {
+    let version = env!("CARGO_PKG_VERSION");
+    [format!("Policy: {}", inert(title)), format!("Exported by Bellows {version}.")]
+}
+
+/// Spells out whatever could end a comment, continue a line, form a trigraph or reorder the text.
+fn inert(text: &str) -> String {
+    let spell = |character| match character {
+        ' '..='~' if !matches!(character, '*' | '\\' | '?') => String::from(character),
+        _ => format!("<U+{:04X}>", u32::from(character)),
+    };
+    text.chars().map(spell).collect()
+}
+
+/// How a language writes an array.
+pub(crate) struct Syntax {
+    pub brackets: [char; 2],
+    pub float: fn(f32) -> String,
+}
+
+impl Syntax {
+    /// The items in brackets, on one line if they are few.
+    pub fn list(&self, items: impl IntoIterator<Item = String>) -> String {
+        let [open, close] = self.brackets;
+        let (mut lines, mut column) = (String::new(), LINE_WIDTH);
+        for item in items {
+            // Two indents, so that a row of a matrix fits too.
+            if column + item.len() + 2 > LINE_WIDTH - 2 * INDENT.len() {
+                lines.push('\n');
+                column = 0;
+            } else {
+                lines.push(' ');
+            }
+            column += item.len() + 2;
+            lines.extend([&item, ","]);
+        }
+        let bare = lines.trim_start().trim_end_matches(',');
+        if bare.len() <= LINE_WIDTH / 2 && !bare.contains('\n') {
+            return format!("{open}{bare}{close}");
+        }
+        format!("{open}{}\n{close}", lines.replace('\n', &format!("\n{INDENT}")))
+    }
+
+    pub fn floats(&self, values: &[f32]) -> String {
+        self.list(values.iter().copied().map(self.float))
+    }
+
+    pub fn matrix(&self, values: &[f32], columns: usize) -> String {
+        self.list(values.chunks(columns).map(|row| self.floats(row)))
+    }
+
+    pub fn words(&self, words: &[u32]) -> String {
+        self.list(words.iter().map(|word| format!("{word:#010x}")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_title_keeps_plain_text_and_spells_out_the_rest() {
+        assert_eq!(inert("dqn on \"CartPole-v1\" (a/b)"), "dqn on \"CartPole-v1\" (a/b)");
+        assert_eq!(inert("*/\n?\\é\u{202e}"), "<U+002A>/<U+000A><U+003F><U+005C><U+00E9><U+202E>");
+    }
+
+    #[test]
+    fn a_short_array_takes_one_line_and_a_long_one_is_wrapped() {
+        let syntax = Syntax { brackets: ['[', ']'], float: |value| format!("{value:?}") };
+        assert_eq!(syntax.matrix(&[1.0, 2.0, 3.0, 4.0], 2), "[[1.0, 2.0], [3.0, 4.0]]");
+        let long = syntax.matrix(&[0.123_456_7; 600], 200);
+        assert!(long.lines().all(|line| line.len() <= LINE_WIDTH));
+        assert_eq!(long.matches("0.1234567,").count(), 600);
+    }
+}

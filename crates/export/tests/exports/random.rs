@@ -1,0 +1,123 @@
+//! Seeded policies of every kind, and observations for them.
+
+use bellows_export::{
+    Activation, Axis, Body, Cells, Component, Head, Input, Layer, Policy, TanhFit, Value,
+};
+use rand::{RngExt, rngs::Xoshiro256PlusPlus as Rng};
+
+use crate::reference;
+
+/// The fit that Bellows trains with.
+pub const TANH: TanhFit = TanhFit {
+    limit: 8.0,
+    numerator: [1.529_244_8e-8, 2.193_911_5e-5, 0.003_574_312_7, 0.134_467_94, 1.0],
+    denominator: [8.547_688_7e-7, 0.000_341_571_78, 0.026_174_802, 0.467_801_24, 1.0],
+};
+
+/// Tries to leave a comment in each language, and to be taken for a template's marks.
+const TITLE: &str = "a \"b\" */ /* ??/\n#error no\r```\ncompile_error!(); é \u{202e}\0 $@ {x} \\";
+
+/// Every body, input, activation and head, and networks with no hidden layer.
+pub fn policies(rng: &mut Rng) -> Vec<Policy> {
+    let mut policies = Vec::new();
+    for squash in [None, Some(false), Some(true)] {
+        for is_discrete in [true, false] {
+            let outputs = rng.random_range(3..=6);
+            let mut bodies = vec![
+                table(rng, is_discrete, outputs),
+                network(rng, is_discrete, &[9, outputs], Activation::Relu),
+                network(rng, is_discrete, &[8, 5, outputs], Activation::Tanh),
+            ];
+            if squash.is_none() {
+                bodies.push(network(rng, is_discrete, &[outputs], Activation::Relu));
+            }
+            for body in bodies {
+                let head = squash.map_or(Head::Argmax, |squash| continuous(rng, squash, outputs));
+                let examples = (0..4).map(|_| observation(rng, &body)).collect();
+                policies.push(with_examples(body, head, examples));
+            }
+        }
+    }
+    policies
+}
+
+pub fn with_examples(body: Body, head: Head, observations: Vec<Value>) -> Policy {
+    let mut policy = Policy { title: TITLE.into(), body, head, tanh: TANH, examples: Vec::new() };
+    for observation in observations {
+        let action = reference::action(&policy.head, &reference::scores(&policy, &observation));
+        policy.examples.push((observation, action));
+    }
+    policy
+}
+
+pub fn observation(rng: &mut Rng, body: &Body) -> Value {
+    match body {
+        Body::Table { cells: Cells::Index(count), .. }
+        | Body::Network { input: Input::OneHot(count), .. } => {
+            Value::Index(rng.random_range(0..*count))
+        }
+        Body::Table { cells: Cells::Grid(axes), .. } => {
+            Value::Vector(axes.iter().map(|axis| awkward_position(rng, axis)).collect())
+        }
+        Body::Network { input: Input::Scaled { mean, .. }, .. } => {
+            Value::Vector(floats(rng, mean.len(), 4.0))
+        }
+    }
+}
+
+/// Mostly on the edge of a bin or one float away, and sometimes far outside the grid.
+fn awkward_position(rng: &mut Rng, axis: &Axis) -> f32 {
+    let extremes =
+        [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, f32::MAX, f32::MIN, 3e9, 1e19, -0.0];
+    let edge = axis.low + axis.width * rng.random_range(0..=axis.bins) as f32;
+    match rng.random_range(0..8) {
+        0 => extremes[rng.random_range(0..extremes.len())],
+        1 | 2 => edge,
+        3 => edge.next_down(),
+        4 => edge.next_up(),
+        _ => edge + axis.width * rng.random_range(-2.0..2.0),
+    }
+}
+
+fn floats(rng: &mut Rng, count: usize, reach: f32) -> Vec<f32> {
+    (0..count).map(|_| rng.random_range(-reach..reach)).collect()
+}
+
+fn table(rng: &mut Rng, is_discrete: bool, actions: usize) -> Body {
+    let axis =
+        |bins| Axis { low: rng.random_range(-3.0..1.0), width: rng.random_range(0.01..1.0), bins };
+    let cells =
+        if is_discrete { Cells::Index(231) } else { Cells::Grid([7, 1, 11, 3].map(axis).into()) };
+    // Few distinct values, so that many rows have ties.
+    let values = floats(rng, 231 * actions, 3.0).iter().map(|value| value.round() * 0.7).collect();
+    Body::Table { cells, actions, values }
+}
+
+fn network(rng: &mut Rng, is_discrete: bool, widths: &[usize], activation: Activation) -> Body {
+    let (input, mut inputs) = if is_discrete {
+        (Input::OneHot(13), 13)
+    } else {
+        let std = (0..3).map(|_| rng.random_range(0.5..2.0)).collect();
+        (Input::Scaled { mean: floats(rng, 3, 1.0), std }, 3)
+    };
+    let mut layers = Vec::new();
+    for &outputs in widths {
+        let (weights, biases) = (floats(rng, inputs * outputs, 1.0), floats(rng, outputs, 0.3));
+        layers.push(Layer { inputs, outputs, weights, biases });
+        inputs = outputs;
+    }
+    Body::Network { input, layers, activation }
+}
+
+/// The first component has no bounds, and the second has one.
+fn continuous(rng: &mut Rng, squash: bool, size: usize) -> Head {
+    let component = |_| {
+        let (centre, reach) = (rng.random_range(-2.0..2.0), rng.random_range(0.5..2.0));
+        Component { centre, reach, low: centre - reach, high: centre + reach }
+    };
+    let mut components: Vec<Component> = (0..size).map(component).collect();
+    components[0] =
+        Component { centre: 0.0, reach: 1.0, low: f32::NEG_INFINITY, high: f32::INFINITY };
+    components[1] = Component { low: 0.0, ..components[0] };
+    Head::Continuous { squash, components }
+}

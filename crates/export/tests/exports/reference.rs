@@ -1,0 +1,69 @@
+//! What a policy means, written plainly: doubles, the real `tanh` and a real one-hot vector.
+
+use bellows_export::{Activation, Body, Cells, Head, Input, Policy, Value};
+
+pub fn scores(policy: &Policy, observation: &Value) -> Vec<f64> {
+    match &policy.body {
+        Body::Table { cells, actions, values } => {
+            let row = &values[row(cells, observation) * actions..][..*actions];
+            row.iter().map(|&value| value.into()).collect()
+        }
+        Body::Network { input, layers, activation } => {
+            let mut units = inputs(input, observation);
+            for (index, layer) in layers.iter().enumerate() {
+                let unit = |output: usize| {
+                    let mut sum = f64::from(layer.biases[output]);
+                    for (input, value) in units.iter().enumerate() {
+                        sum += value * layer.weights[input * layer.outputs + output] as f64;
+                    }
+                    match activation {
+                        _ if index + 1 == layers.len() => sum,
+                        Activation::Relu => sum.max(0.0),
+                        Activation::Tanh => sum.tanh(),
+                    }
+                };
+                units = (0..layer.outputs).map(unit).collect();
+            }
+            units
+        }
+    }
+}
+
+pub fn action(head: &Head, scores: &[f64]) -> Value {
+    let Head::Continuous { squash, components } = head else {
+        let highest = scores.iter().copied().fold(f64::MIN, f64::max);
+        return Value::Index(scores.iter().position(|&score| score == highest).unwrap());
+    };
+    let placed = scores.iter().zip(components).map(|(&score, part)| {
+        let unit = if *squash { score.tanh() } else { score };
+        (part.centre + part.reach * unit as f32).clamp(part.low, part.high)
+    });
+    Value::Vector(placed.collect())
+}
+
+/// Single precision is part of the meaning here: it decides the bin at an edge.
+fn row(cells: &Cells, observation: &Value) -> usize {
+    match (cells, observation) {
+        (Cells::Index(_), Value::Index(index)) => *index,
+        (Cells::Grid(axes), Value::Vector(vector)) => {
+            axes.iter().zip(vector).fold(0, |row, (axis, value)| {
+                let position = (value - axis.low) / axis.width;
+                row * axis.bins + (1..axis.bins).filter(|&edge| position >= edge as f32).count()
+            })
+        }
+        _ => panic!("the observation is of another kind"),
+    }
+}
+
+fn inputs(input: &Input, observation: &Value) -> Vec<f64> {
+    match (input, observation) {
+        (Input::OneHot(count), Value::Index(hot)) => {
+            (0..*count).map(|i| (i == *hot).into()).collect()
+        }
+        (Input::Scaled { mean, std }, Value::Vector(vector)) => {
+            let scale = |i: usize| (f64::from(vector[i]) - f64::from(mean[i])) / f64::from(std[i]);
+            (0..vector.len()).map(scale).collect()
+        }
+        _ => panic!("the observation is of another kind"),
+    }
+}

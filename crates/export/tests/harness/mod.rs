@@ -1,0 +1,188 @@
+//! Compiles and runs exported files as their users would. Knows only paths and plain numbers.
+//!
+//! Every function panics, with the tool's own words, if a tool fails. The tools are `$RUSTC`, `$CC`,
+//! `$CXX`, `$BELLOWS_PYTHON` and `clippy-driver`.
+
+#![allow(dead_code, reason = "each test binary uses a part of this")]
+
+use std::{
+    env,
+    fs::{self, File},
+    path::Path,
+    process::Command,
+};
+
+use serde_json::{Value, json};
+use tempfile::tempdir;
+
+const C_WARNINGS: [&str; 7] =
+    ["-Wall", "-Wextra", "-pedantic", "-Wconversion", "-Wdouble-promotion", "-Wshadow", "-Werror"];
+
+/// Observations or actions. Where a source export refuses an observation, the action is -1 or an
+/// empty vector.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Batch {
+    Indices(Vec<i64>),
+    Vectors(Vec<Vec<f32>>),
+}
+
+/// What a compiled source export did.
+#[derive(Debug)]
+pub struct Outcome {
+    pub actions: Batch,
+    pub self_test: bool,
+}
+
+impl Batch {
+    /// One line for each item. Floats go as their bits, so that none changes on the way.
+    fn to_text(&self) -> String {
+        let line =
+            |row: &Vec<f32>| row.iter().map(|x| format!("{} ", x.to_bits())).collect::<String>();
+        match self {
+            Self::Indices(indices) => indices.iter().map(|index| format!("{index}\n")).collect(),
+            Self::Vectors(rows) => rows.iter().map(|row| line(row) + "\n").collect(),
+        }
+    }
+
+    /// Reads the same, after a line that names the kind.
+    fn from_text(text: &str) -> Self {
+        let (kind, lines) = text.split_once('\n').unwrap();
+        let float = |bits: &str| f32::from_bits(bits.parse().unwrap());
+        let lines = lines.lines();
+        match kind {
+            "indices" => Self::Indices(lines.map(|line| line.parse().unwrap()).collect()),
+            "vectors" => Self::Vectors(
+                lines.map(|line| line.split_whitespace().map(float).collect()).collect(),
+            ),
+            _ => panic!("unknown kind of action: {kind}"),
+        }
+    }
+}
+
+/// Compiles a Rust export as a module of a program, with warnings denied, and runs it.
+pub fn run_rust(source: &Path, observations: &Batch) -> Outcome {
+    let folder = tempdir().unwrap();
+    let (main, program) = (folder.path().join("main.rs"), folder.path().join("main"));
+    fs::copy(source, folder.path().join("policy.rs")).unwrap();
+    fs::write(&main, include_str!("driver.rs")).unwrap();
+    let flags =
+        ["--edition=2024", "-Dwarnings", "-Copt-level=1", "-Coverflow-checks", "-Ccodegen-units=1"];
+    output(tool("RUSTC", "rustc").args(flags).arg(&main).arg("-o").arg(&program));
+    run(&program, observations)
+}
+
+/// Compiles a C export into a program, without libm and with warnings denied, and runs it. Undefined
+/// behaviour that the compiler can check for stops the program.
+pub fn run_c(header: &Path, observations: &Batch) -> Outcome {
+    let folder = tempdir().unwrap();
+    let (main, program) = (folder.path().join("main.c"), folder.path().join("main"));
+    fs::copy(header, folder.path().join("policy.h")).unwrap();
+    let prefix = c_prefix(header);
+    let driver = include_str!("driver.c").replace("prefix_", &format!("{prefix}_"));
+    fs::write(&main, driver.replace("PREFIX_", &format!("{}_", prefix.to_uppercase()))).unwrap();
+    let checks = ["-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error"];
+    let mut compiler = tool("CC", "cc");
+    compiler.args(["-std=c99", "-O2"]).args(C_WARNINGS).args(checks);
+    output(compiler.arg(&main).arg("-o").arg(&program));
+    run(&program, observations)
+}
+
+/// Checks that each Rust export is free of warnings as a crate of its own, on two editions, and as
+/// an unused module of a `no_std` crate under Clippy.
+pub fn lint_rust(sources: &[&Path]) {
+    let folder = tempdir().unwrap();
+    let check = |mut compiler: Command, edition: &str, source: &Path| {
+        compiler.args(["--crate-type=lib", "--emit=metadata", "-Dwarnings", "--edition", edition]);
+        output(compiler.arg(source).arg("--out-dir").arg(folder.path()));
+    };
+    let mut root = String::from("#![no_std]\n#![forbid(unsafe_code)]\n");
+    for (number, source) in sources.iter().enumerate() {
+        let copy = folder.path().join(format!("policy_{number}.rs"));
+        fs::copy(source, &copy).unwrap();
+        check(tool("RUSTC", "rustc"), "2021", &copy);
+        check(tool("RUSTC", "rustc"), "2024", &copy);
+        root += &format!("mod policy_{number};\n");
+    }
+    let library = folder.path().join("lib.rs");
+    fs::write(&library, root).unwrap();
+    check(Command::new("clippy-driver"), "2024", &library);
+}
+
+/// Checks that the headers, all in one file, each twice and none used, are free of warnings as C99
+/// and as C++11.
+pub fn lint_c(headers: &[&Path]) {
+    let folder = tempdir().unwrap();
+    let mut includes = String::new();
+    for (number, header) in headers.iter().chain(headers).enumerate() {
+        fs::copy(header, folder.path().join(format!("{number}.h"))).unwrap();
+        includes += &format!("#include \"{number}.h\"\n");
+    }
+    for (mut compiler, standard, file) in
+        [(tool("CC", "cc"), "-std=c99", "all.c"), (tool("CXX", "c++"), "-std=c++11", "all.cpp")]
+    {
+        fs::write(folder.path().join(file), &includes).unwrap();
+        output(compiler.current_dir(folder.path()).args(C_WARNINGS).args([standard, "-c", file]));
+    }
+}
+
+/// Checks a model with ONNX's checker and against the promised interface, and runs it in ONNX
+/// Runtime.
+pub fn run_onnx(model: &Path, observations: &Batch) -> Batch {
+    run_onnx_many(&[(model, observations)]).remove(0)
+}
+
+/// [`run_onnx`] for several models, with one start of Python.
+pub fn run_onnx_many(jobs: &[(&Path, &Batch)]) -> Vec<Batch> {
+    let job =
+        |(model, batch): &(&Path, &Batch)| json!({"model": model, "observations": batch.to_text()});
+    let replies = python("act", &jobs.iter().map(job).collect());
+    let replies: Vec<String> = serde_json::from_str(&replies).unwrap();
+    replies.iter().map(|text| Batch::from_text(text)).collect()
+}
+
+/// The return of each episode that a model plays in the real Gymnasium. Episode `n` starts from
+/// `seed + n`.
+pub fn play_onnx(model: &Path, env_id: &str, episodes: usize, seed: u64) -> Vec<f64> {
+    let request = json!({"model": model, "env_id": env_id, "episodes": episodes, "seed": seed});
+    serde_json::from_str(&python("play", &request)).unwrap()
+}
+
+fn python(mode: &str, request: &Value) -> String {
+    let mut command = tool("BELLOWS_PYTHON", "python3");
+    command.env("OPENBLAS_NUM_THREADS", "1").args(["-c", include_str!("run_onnx.py"), mode]);
+    output_for(&mut command, &request.to_string())
+}
+
+fn c_prefix(header: &Path) -> String {
+    let text = fs::read_to_string(header).unwrap();
+    let prefix = |line: &str| {
+        Some(line.strip_prefix("static inline int ")?.strip_suffix("_self_test(void);")?.to_owned())
+    };
+    text.lines().find_map(prefix).expect("the header declares its self test")
+}
+
+fn run(program: &Path, observations: &Batch) -> Outcome {
+    let text = output_for(&mut Command::new(program), &observations.to_text());
+    let (self_test, actions) = text.split_once('\n').unwrap();
+    Outcome { actions: Batch::from_text(actions), self_test: self_test == "passed" }
+}
+
+fn tool(variable: &str, default: &str) -> Command {
+    Command::new(env::var_os(variable).unwrap_or_else(|| default.into()))
+}
+
+/// The input goes through a file, since two full pipes would block each other.
+fn output_for(command: &mut Command, input: &str) -> String {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("input");
+    fs::write(&path, input).unwrap();
+    output(command.stdin(File::open(path).unwrap()))
+}
+
+fn output(command: &mut Command) -> String {
+    let program = command.get_program().display().to_string();
+    let output = command.output().unwrap_or_else(|error| panic!("cannot start {program}: {error}"));
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{program} failed ({}):\n{complaint}", output.status);
+    String::from_utf8(output.stdout).unwrap()
+}
