@@ -91,8 +91,9 @@ pub fn improvement(a: &[f64], b: &[f64]) -> Option<Estimate> {
         let most = 3.0 * size_a * size_b / (size_a + size_b + 1.0);
         // Arms that do not overlap give 0 / 0, which `max` passes over.
         let trials = (value * (1.0 - value) / variance).max(fewest).min(most);
-        // Half a pair, since U moves in whole steps.
-        let slack = 0.5 / (size_a * size_b);
+        // Seeds that either succeed or fail move the value in steps. Without this half of the usual
+        // continuity correction, the interval would hold the truth only 92 times in 100.
+        let slack = 0.25 / trials;
         [wilson((value - slack).max(0.0), trials)[0], wilson((value + slack).min(1.0), trials)[1]]
     });
     Some(Estimate { value, interval })

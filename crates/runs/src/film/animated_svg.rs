@@ -18,9 +18,6 @@ const LONGER_SIDE: f64 = 520.0;
 /// The height of the bar under the picture that shows how far the episode has come.
 const BAR: f64 = 4.0;
 
-/// A circle is enlarged to this many path units, so that the agent shows on a huge map.
-const SMALLEST_RADIUS: f32 = 36.0;
-
 impl Film {
     /// A looping SVG of at most about `most_bytes`, which a program that cannot animate shows as
     /// the first frame. To fit, it passes over steps and coarsens the scenery, but keeps the pace.
@@ -78,12 +75,8 @@ impl Film {
         let shapes: Vec<_> = steps.iter().map(|&step| self.figures(step).get(place)).collect();
         let path = |shape: &Option<&Shape>| {
             let mut path = String::new();
-            match shape.map(|shape| &shape.outline) {
-                Some(&Outline::Circle(centre, radius)) => {
-                    let radius = radius.max(scale.pixels(SMALLEST_RADIUS));
-                    scale.trace(&Outline::Circle(centre, radius), &mut path);
-                }
-                Some(polygon) => scale.trace(polygon, &mut path),
+            match shape {
+                Some(shape) => scale.trace(&shape.outline, &mut path),
                 None => path.push_str("M0 0"),
             }
             path

@@ -1,7 +1,7 @@
 //! Turning shapes into pixels.
 
 use bellows_envs::{Colour, Outline, Scenery, Shape};
-use tiny_skia::{Color, FillRule, Paint, Path, PathBuilder, Pixmap, Rect, Transform};
+use tiny_skia::{Color, FillRule, Paint, Path, PathBuilder, Pixmap, Point, Rect, Transform};
 
 /// A small picture's scenery is painted this much larger and averaged, or shapes far smaller than
 /// a pixel would vanish.
@@ -75,7 +75,7 @@ fn fill(pixmap: &mut Pixmap, path: &Path, shape: &Shape) {
     pixmap.fill_path(path, &paint, FillRule::Winding, Transform::identity(), None);
 }
 
-/// None for an outline that is empty or not finite.
+/// None for an outline that is empty, or reaches absurdly far.
 fn path(outline: &Outline, transform: Transform) -> Option<Path> {
     let path = match outline {
         Outline::Circle([x, y], radius) => PathBuilder::from_circle(*x, *y, *radius),
@@ -88,7 +88,9 @@ fn path(outline: &Outline, transform: Transform) -> Option<Path> {
             builder.finish()
         }
     };
-    path?.transform(transform)
+    // The rasteriser panics on coordinates that are NaN or astronomically large.
+    let is_near = |point: &Point| point.x.abs() < 1e6 && point.y.abs() < 1e6;
+    path?.transform(transform).filter(|path| path.points().iter().all(is_near))
 }
 
 /// Averages each square of `zoom` by `zoom` pixels into one.

@@ -25,10 +25,6 @@ impl Scale {
         (length * self.0).round().clamp(-1e6, 1e6) as i64
     }
 
-    pub(super) fn pixels(self, units: f32) -> f32 {
-        units / self.0
-    }
-
     /// Appends `outline` to `path`, always clockwise, so that overlaps within a path stay filled.
     pub(super) fn trace(self, outline: &Outline, path: &mut String) {
         match outline {

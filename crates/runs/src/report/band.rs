@@ -1,5 +1,7 @@
 //! The mean of many runs' curves on a common axis, in bounded memory however many they are.
 
+use std::collections::HashMap;
+
 use super::trace::Point;
 use crate::statistics::{Estimate, t_factor};
 
@@ -28,17 +30,22 @@ impl Moments {
 }
 
 /// Runs sampled at evenly spaced places, whose spacing doubles when a longer run needs it to.
-///
-/// A run that has ended keeps its last value. Were it to drop out, the mean would drift towards
-/// the seeds that learn slowly.
 #[derive(Clone, Debug)]
 pub(super) struct Band {
-    samples: Vec<Moments>,
+    samples: Vec<Sample>,
     most_samples: usize,
     spacing: f64,
     /// The runs' last values, which is what any place from `end` on would hold.
     last: Moments,
     end: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Sample {
+    /// Every run that has begun. One that has ended keeps its last value.
+    held: Moments,
+    /// Those that have not ended.
+    going: Moments,
 }
 
 /// The runs at one place.
@@ -63,13 +70,16 @@ impl Band {
             self.spacing *= 2.0;
             self.samples = self.samples.iter().copied().step_by(2).collect();
         }
-        self.samples.resize((self.end / self.spacing).ceil() as usize, self.last);
+        let beyond = Sample { held: self.last, going: Moments::default() };
+        self.samples.resize((self.end / self.spacing).ceil() as usize, beyond);
         let (mut ahead, mut held) = (curve.iter().peekable(), None);
         for (index, sample) in self.samples.iter_mut().enumerate() {
-            while let Some(point) = ahead.next_if(|[x, _]| *x <= index as f64 * self.spacing) {
+            let place = index as f64 * self.spacing;
+            while let Some(point) = ahead.next_if(|[x, _]| *x <= place) {
                 held = Some(point[1]);
             }
-            held.inspect(|&value| sample.add(value));
+            held.inspect(|&value| sample.held.add(value));
+            held.filter(|_| place < end).inspect(|&value| sample.going.add(value));
         }
         self.last.add(last);
     }
@@ -79,23 +89,35 @@ impl Band {
         self.last.count
     }
 
-    /// The mean and its t interval, from where every run has begun to where the longest ends.
-    pub(super) fn slices(&self) -> Vec<Slice> {
-        let runs = self.runs();
-        let factor = (runs > 1).then(|| t_factor(runs) / (runs as f64 - 1.0).sqrt());
-        let slice = |(x, sample): (f64, &Moments)| {
-            let reach = factor.map(|factor| factor * sample.squares.sqrt());
-            let interval = reach.map(|reach| [sample.mean - reach, sample.mean + reach]);
-            let mean = Estimate { value: sample.mean, interval };
-            (runs > 0 && sample.count == runs).then_some(Slice {
-                x,
-                mean,
-                range: [sample.low, sample.high],
-            })
-        };
-        let places = (0..).map(|index| f64::from(index) * self.spacing);
-        places.zip(&self.samples).chain([(self.end, &self.last)]).filter_map(slice).collect()
+    /// All runs, from where every one has begun to where the longest ends. A run that has ended
+    /// keeps its last value; were it to drop out, the mean would drift towards the slow seeds.
+    pub(super) fn of_all(&self) -> Vec<Slice> {
+        let samples = self.places().map(|(x, sample)| (x, sample.held));
+        slices(samples.chain([(self.end, self.last)]).filter(|(_, held)| held.count == self.runs()))
     }
+
+    /// Only the runs that are going at each place. This suits a schedule, which does not depend on
+    /// how well a seed learns, and which held values would bend.
+    pub(super) fn of_those_going(&self) -> Vec<Slice> {
+        slices(self.places().map(|(x, sample)| (x, sample.going)))
+    }
+
+    fn places(&self) -> impl Iterator<Item = (f64, &Sample)> {
+        (0..).map(|index| f64::from(index) * self.spacing).zip(&self.samples)
+    }
+}
+
+fn slices(samples: impl Iterator<Item = (f64, Moments)>) -> Vec<Slice> {
+    let mut factors = HashMap::new();
+    let slice = |(x, Moments { count, mean, squares, low, high })| {
+        let interval = (count > 1).then(|| {
+            let std = f64::sqrt(squares / (count - 1) as f64);
+            let reach = std * *factors.entry(count).or_insert_with(|| t_factor(count));
+            [mean - reach, mean + reach]
+        });
+        Slice { x, mean: Estimate { value: mean, interval }, range: [low, high] }
+    };
+    samples.filter(|(_, moments)| moments.count > 0).map(slice).collect()
 }
 
 #[cfg(test)]
@@ -110,8 +132,10 @@ mod tests {
         let mut band = Band::new(8);
         band.add(&[[1.0, 100.0], [2.0, 500.0]]);
         band.add(&[[2.0, 10.0], [4.0, 30.0]]);
-        let means: Vec<_> = band.slices().iter().map(|at| [at.x, at.mean.value]).collect();
+        let means: Vec<_> = band.of_all().iter().map(|at| [at.x, at.mean.value]).collect();
         assert_eq!(means, [[2.0, 255.0], [3.0, 255.0], [4.0, 265.0]]);
+        let means: Vec<_> = band.of_those_going().iter().map(|at| [at.x, at.mean.value]).collect();
+        assert_eq!(means, [[1.0, 100.0], [2.0, 10.0], [3.0, 10.0]]);
     }
 
     proptest! {
@@ -126,7 +150,7 @@ mod tests {
             for run in &runs {
                 band.add(&run.iter().map(|(&x, &y)| [f64::from(x), y]).collect::<Vec<_>>());
             }
-            let slices = band.slices();
+            let slices = band.of_all();
             prop_assert!((1..=most_samples + 1).contains(&slices.len()));
             for slice in slices {
                 let held = runs.iter().map(|run| *run.range(..=slice.x as u32).last().unwrap().1);

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::{axis::Axis, trace::Point};
 use crate::{
     svg::{INK, Px, append, document},
-    text::{fit, width},
+    text::{fit, trimmed, width},
 };
 
 /// The width of every picture.
@@ -14,8 +14,6 @@ pub(super) const WIDTH: f64 = 520.0;
 pub(super) const MARGIN: f64 = 12.0;
 /// The size of labels.
 pub(super) const FONT: f64 = 13.0;
-/// The colour of grid lines.
-pub(super) const GRID: &str = "#e6e9ed";
 
 const PLOT_HEIGHT: f64 = 220.0;
 
@@ -177,8 +175,13 @@ impl Chart {
             append(&mut grid, format_args!("M{left} {}H{right}", Px(height(value))));
         }
         self.marks.sort_by_key(|mark| mark.kind);
+        let (shades, others) =
+            self.marks.split_at(self.marks.partition_point(|mark| mark.kind == Kind::Shade));
+        let drawn = |mark: &Mark| {
+            draw(mark.kind, mark.pen, &mark.points.iter().map(place).collect::<Vec<_>>())
+        };
         let body = html! {
-            path d=(grid) fill="none" stroke=(GRID) {}
+            path d=(grid) fill="none" stroke="#e6e9ed" {}
             g text-anchor="end" {
                 @for (value, label) in &y.ticks {
                     text x=(Px(ruler.left - 8.0)) y=(Px(height(*value) + 4.5)) { (label) }
@@ -187,9 +190,11 @@ impl Chart {
             text transform={ "translate(23 " (Px(top.midpoint(bottom))) ") rotate(-90)" }
                 text-anchor="middle" fill=(INK) { (fit(y_name, FONT, PLOT_HEIGHT + 10.0)) }
             (ruler.draw(bottom, x_name))
-            @for mark in &self.marks {
-                (draw(mark.kind, mark.pen, &mark.points.iter().map(place).collect::<Vec<_>>()))
+            // Many bands over each other would turn to mud.
+            g opacity=(trimmed((3.0 / shades.len() as f64).min(1.0), 2)) {
+                @for mark in shades { (drawn(mark)) }
             }
+            @for mark in others { (drawn(mark)) }
             @for (point, label) in &self.labels {
                 @let [x, y] = place(point);
                 text x=(Px(x)) y=(Px(y - 5.0)) text-anchor="middle" fill=(INK) { (label) }
@@ -211,7 +216,9 @@ pub(super) fn draw(kind: Kind, Pen { colour, dashes }: Pen, points: &[Point]) ->
     let (radius, diameter) = (dot_radius(points.len()), 2.0 * dot_radius(points.len()));
     let arc = format!("a{radius} {radius} 0 1 0 ");
     let dot = format!("m-{radius} 0{arc}{diameter} 0{arc}-{diameter} 0");
-    let star = "m0-9l2.6 5.6 6 .7-4.4 4.2 1.1 6-5.3-3-5.3 3 1.1-6-4.4-4.2 6-.7z";
+    let cross =
+        format!("m-{radius}-{radius}l{diameter} {diameter}m0-{diameter}l-{diameter} {diameter}");
+    let star = "m0-8l2.3 4.9 5.3.6-3.9 3.7 1 5.3-4.7-2.6-4.7 2.6 1-5.3-3.9-3.7 5.3-.6z";
     html! {
         @match kind {
             _ if points.is_empty() => {}
@@ -220,13 +227,13 @@ pub(super) fn draw(kind: Kind, Pen { colour, dashes }: Pen, points: &[Point]) ->
             Kind::Shade => path d={ (joined(points)) "z" } fill=(colour) fill-opacity=".17" {},
             Kind::Bar => path d={ (joined(points)) "z" } fill=(colour) stroke="#fff" {},
             Kind::Faint => path d=(joined(points)) fill="none" stroke=(colour)
-                stroke-opacity=".35" stroke-linejoin="round" {},
+                stroke-opacity=".4" stroke-linejoin="round" {},
             Kind::Line => path d=(joined(points)) fill="none" stroke=(colour) stroke-width="2"
                 stroke-dasharray=[dashes] stroke-linejoin="round" {},
             Kind::Tick => path d=(stamped("v-7")) fill="none" stroke=(colour) stroke-width="1.5" {},
             Kind::Dot => path d=(stamped(&dot)) fill=(colour) stroke="#fff" stroke-width=".6" {},
-            Kind::Cross => path d=(stamped("m-3.5-3.5l7 7m0-7l-7 7")) fill="none" stroke=(colour)
-                stroke-width="1.8" {},
+            Kind::Cross => path d=(stamped(&cross)) fill="none" stroke=(colour)
+                stroke-width=(radius / 2.0) {},
             Kind::Diamond => path d=(stamped("m0-6l6 6-6 6-6-6z")) fill=(colour) stroke="#fff" {},
             Kind::Star => path d=(stamped(star)) fill=(colour) stroke=(INK) {},
         }

@@ -44,6 +44,10 @@ impl Plots<'_> {
     fn returns(&self) -> Option<Figure> {
         let mut sketch = self.sketch(&Quantity::Return);
         self.explain_episodes(&mut sketch, "return");
+        if !sketch.marks.is_empty() && !self.histories.iter().any(|history| history.is_graded) {
+            let meaning = "Every return is 0 or 1, so a mean is the share that succeeded.";
+            sketch.caption.insert(1, meaning.into());
+        }
         let Some(history) = self.only_run() else {
             return self.finish(sketch, "return", "Training return", "Return");
         };
@@ -61,7 +65,13 @@ impl Plots<'_> {
     }
 
     fn validations(&self) -> Option<Figure> {
-        self.only_run().is_none().then_some(())?;
+        let is_shown_as_goals = |history: &History| {
+            let outcomes = history.curve(&Quantity::Reached).or(history.curve(&Quantity::Missed));
+            matches!(outcomes, Some(Curve::Run(_)))
+        };
+        if self.only_run().is_some() || self.histories.iter().all(is_shown_as_goals) {
+            return None;
+        }
         let mut sketch = self.sketch(&Quantity::Validation);
         sketch
             .caption
@@ -79,7 +89,7 @@ impl Plots<'_> {
         self.histories.iter().any(History::is_arm).then_some(())?;
         let mut sketch = self.sketch(&Quantity::Kept);
         let opening = "The validation score of the policy that each run would keep if it stopped \
-            there. A policy is kept for scoring well, so this runs higher than a fresh test.";
+            there. A policy is kept for scoring well, so a fresh test tends to score lower.";
         sketch.caption.insert(0, opening.into());
         let lines = sketch.marks.iter().filter(|mark| mark.kind == Kind::Line);
         let lasts: Vec<_> =
@@ -134,8 +144,7 @@ impl Plots<'_> {
             sketch.mark(Kind::Line, Pen::number(index), stairs(&points));
             sketch.keys.push(self.subject_key(index, Kind::Line));
         }
-        sketch.say("How many runs were still training.");
-        sketch.say("The other plots hold each of the rest at its last value.");
+        sketch.say("How many runs were still training. The rest had ended, well or badly.");
         let y = Axis::counting(sketch.heights.iter().copied().fold(0.0, f64::max));
         Some(self.figure(sketch, "running", "Runs still training", (y, "Runs".into())))
     }
@@ -156,7 +165,7 @@ impl Plots<'_> {
         let quantity = Quantity::Metric(name.into());
         let mut sketch = self.sketch(&quantity);
         let (title, meaning) = describe(name);
-        let smoothed = self.histories.iter().any(|history| history.smoothed.contains(&quantity));
+        let smoothed = self.histories.iter().any(|history| history.wavering.contains(&quantity));
         let smoothing = ", smoothed by a moving mean over the latest fortieth of the run";
         sketch.caption.insert(0, format!("{meaning}{}.", if smoothed { smoothing } else { "" }));
         sketch.logarithmic = name.contains("loss") && sketch.spans_decades();
@@ -181,7 +190,7 @@ impl Plots<'_> {
             let Some(curve) = history.curve(quantity) else { continue };
             match curve {
                 Curve::Run(trace) => self.add_run(&mut sketch, index, quantity, trace),
-                Curve::Seeds(band) => self.add_arm(&mut sketch, index, band),
+                Curve::Seeds(band) => self.add_arm(&mut sketch, index, quantity, band),
             }
         }
         sketch
@@ -194,20 +203,21 @@ impl Plots<'_> {
             pen,
             if *quantity == Quantity::Kept { stairs(&line) } else { line },
         );
-        let shows_raw = quantity.window(trace).is_some() && self.histories.len() <= FEW_SUBJECTS;
         let alone = self.only_run().is_some();
         if !alone {
             sketch.keys.push(self.subject_key(index, Kind::Line));
         }
-        // Ranges that overlap turn to mud.
-        if shows_raw && (alone || !trace.is_merged()) {
+        // The raw ranges of long runs would hide each other.
+        let is_short = |history: &History| matches!(history.curve(quantity), Some(Curve::Run(trace)) if !trace.is_merged());
+        let has_room = self.histories.len() <= FEW_SUBJECTS && self.histories.iter().all(is_short);
+        if quantity.window(trace).is_some() && (alone || has_room) {
             let kind = sketch.raw(pen, trace);
             if alone {
                 sketch.key(kind, pen, if kind == Kind::Faint { "raw" } else { "raw range" });
                 sketch.key(Kind::Line, pen, "smoothed");
             }
             sketch.say(match kind {
-                Kind::Faint => "The raw values are pale.",
+                Kind::Faint => "A pale line joins the raw values.",
                 _ => "The pale area spans the raw values, from lowest to highest.",
             });
         } else if alone && matches!(quantity, Quantity::Return | Quantity::Length) {
@@ -215,9 +225,13 @@ impl Plots<'_> {
         }
     }
 
-    fn add_arm(&self, sketch: &mut Sketch, index: usize, band: &Band) {
+    fn add_arm(&self, sketch: &mut Sketch, index: usize, quantity: &Quantity, band: &Band) {
         let (history, pen) = (&self.histories[index], Pen::number(index));
-        sketch.band(pen, band);
+        let ends = ends(history, sketch.by_episode);
+        let is_schedule =
+            matches!(quantity, Quantity::Metric(_)) && !history.wavering.contains(quantity);
+        let drops_runs = is_schedule && some_end_early(&ends);
+        sketch.band(pen, &if drops_runs { band.of_those_going() } else { band.of_all() });
         let mut key = self.subject_key(index, Kind::Line);
         let (drawn, runs) = (grouped(band.runs() as u64), grouped(history.ends.len() as u64));
         if drawn == runs {
@@ -228,9 +242,12 @@ impl Plots<'_> {
         }
         sketch.keys.push(key);
         sketch.say("Lines are means over seeds, and bands their 95% t intervals.");
-        let ends = ends(history, sketch.by_episode);
         if some_end_early(&ends) {
-            sketch.say("A run that has ended stays in the mean, at its last value.");
+            sketch.say(if drops_runs {
+                "This follows a schedule, so only the runs that are still training count."
+            } else {
+                "A run that has ended stays in the mean, at its last value."
+            });
             sketch.stops.push((pen, ends));
         }
     }
@@ -255,11 +272,14 @@ impl Plots<'_> {
     fn finish(&self, mut sketch: Sketch, name: &str, title: &str, y_name: &str) -> Option<Figure> {
         sketch.marks.first()?;
         let y = sketch.y_axis();
+        if sketch.overflows(&y) {
+            sketch.say("Shading is cut at the edge of the plot.");
+        }
         if sketch.has(Kind::Shade) && self.histories.iter().any(History::is_arm) {
             sketch.key(Kind::Shade, Pen::NEUTRAL, "95% interval");
         }
         if !sketch.stops.is_empty() && self.histories.len() <= FEW_SUBJECTS {
-            sketch.key(Kind::Tick, Pen::NEUTRAL, "a run ends, and is held");
+            sketch.key(Kind::Tick, Pen::NEUTRAL, "a run ends");
             for (pen, ends) in &sketch.stops {
                 let mut places = Trace::new(300);
                 ends.iter().for_each(|&end| places.push(end, y.low));

@@ -52,7 +52,7 @@ pub(super) fn figure(values: &ValueMap, subtitle: &str, most_bytes: usize) -> Op
         pen: Pen { colour, dashes: None },
         label: label.into(),
     };
-    let keys = [key("#9a938c", "hole (H)"), key("#f5be3c", "goal (G)")];
+    let keys = [key("#9a938c", "H: hole or cliff"), key("#f5be3c", "G: goal")];
     let svg = heading.over(body, map.top + height.max(map.scale_height()) + 10.0, &keys);
     Some(Figure { name: "values".into(), svg, caption: map.caption() })
 }

@@ -38,8 +38,7 @@ impl Quantity {
     pub(super) fn window(&self, trace: &Trace) -> Option<Window> {
         let count = trace.count();
         match self {
-            _ if count < 10 => None,
-            Self::Return | Self::Length => {
+            Self::Return | Self::Length if count >= 10 => {
                 Some(Window::Values((count / 20).clamp(5, (count / 100).max(100))))
             }
             // Rows of metrics thin out, so a number of them would reach ever further back.
@@ -52,7 +51,7 @@ impl Quantity {
     pub(super) fn line(&self, trace: &Trace) -> Vec<Point> {
         match self.window(trace) {
             Some(window) => trace.smoothed(window),
-            None if *self == Self::Kept => trace.latest(),
+            None if *self == Self::Kept || !trace.wavers() => trace.latest(),
             None => trace.means(),
         }
     }
@@ -82,8 +81,10 @@ pub(super) struct History {
     pub kept: Option<Point>,
     /// The narrowest and the widest mean of training episodes.
     pub windows: Option<[u64; 2]>,
-    /// The quantities that are smoothed in some run.
-    pub smoothed: Vec<Quantity>,
+    /// Whether some episode's return is neither 0 nor 1.
+    pub is_graded: bool,
+    /// The quantities that go both up and down in some run.
+    pub wavering: Vec<Quantity>,
     /// Whether some episode's length is not its return.
     pub lengths_differ: bool,
 }
@@ -96,9 +97,10 @@ impl History {
             let run = Run::read(folder, by_episode, detail)?;
             history.ends.push(run.end);
             history.lengths_differ |= run.lengths_differ;
+            history.is_graded |= run.is_graded;
             history.kept = run.kept.filter(|_| runs.len() == 1);
             for (quantity, trace) in run.traces.into_iter().filter(|(_, trace)| trace.count() > 0) {
-                history.note_window(&quantity, &trace);
+                history.note_shape(&quantity, &trace);
                 if runs.len() == 1 {
                     history.curves.push((quantity, Curve::Run(trace)));
                 } else {
@@ -117,12 +119,11 @@ impl History {
         self.ends.len() > 1
     }
 
-    fn note_window(&mut self, quantity: &Quantity, trace: &Trace) {
-        let window = quantity.window(trace);
-        if window.is_some() && !self.smoothed.contains(quantity) {
-            self.smoothed.push(quantity.clone());
+    fn note_shape(&mut self, quantity: &Quantity, trace: &Trace) {
+        if trace.wavers() && !self.wavering.contains(quantity) {
+            self.wavering.push(quantity.clone());
         }
-        if let Some(Window::Values(width)) = window {
+        if let Some(Window::Values(width)) = quantity.window(trace) {
             let [narrowest, widest] = self.windows.unwrap_or([width; 2]);
             self.windows = Some([narrowest.min(width), widest.max(width)]);
         }
@@ -148,6 +149,7 @@ struct Run {
     end: End,
     kept: Option<Point>,
     lengths_differ: bool,
+    is_graded: bool,
 }
 
 impl Run {
@@ -160,6 +162,7 @@ impl Run {
             end: End::default(),
             kept: None,
             lengths_differ: false,
+            is_graded: false,
         };
         let log = |name| LogFile::open(folder, name);
         log("episodes.csv")?.map_or(Ok(()), |log| run.read_episodes(log))?;
@@ -179,6 +182,7 @@ impl Run {
             score.inspect(|&score| scores.push(x, score));
             length.inspect(|&length| lengths.push(x, length));
             self.lengths_differ |= score.zip(length).is_some_and(|(score, length)| score != length);
+            self.is_graded |= score.is_some_and(|score| score != 0.0 && score != 1.0);
             if self.by_episode {
                 self.episodes_by_step.push(step, episode as f64);
             }

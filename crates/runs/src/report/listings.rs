@@ -27,7 +27,7 @@ pub(super) fn table(table: &Table) -> Markup {
     let (mut rows, mut bytes) = (Vec::new(), 0);
     for row in &table.rows {
         let row = html! {
-            tr { @for (text, &numeric) in row.iter().zip(&numeric) { td.n[numeric] { (cell(text)) } } }
+            tr { @for (text, &numeric) in row.iter().zip(&numeric) { (datum(text, numeric)) } }
         };
         bytes += row.0.len();
         if bytes > MOST_TABLE_BYTES {
@@ -40,7 +40,7 @@ pub(super) fn table(table: &Table) -> Markup {
         .scroll { table {
             thead { tr {
                 @for (name, &numeric) in table.header.iter().zip(&numeric) {
-                    th.n[numeric] { (cell(name)) }
+                    th.number[numeric] { (cell(name)) }
                 }
             } }
             tbody { @for row in &rows { (row) } }
@@ -66,7 +66,7 @@ pub(super) fn facts(subjects: &[Subject]) -> Markup {
                     @for (index, values) in values.iter().enumerate() {
                         tr {
                             th { (label(subjects, index)) }
-                            @for name in &names { td { (cell(values.get(name).unwrap_or(&""))) } }
+                            @for name in &names { (datum(values.get(name).unwrap_or(&""), false)) }
                         }
                     }
                 }
@@ -82,7 +82,7 @@ pub(super) fn settings(subjects: &[Subject]) -> Markup {
     let Some(first) = listed.first().map(|&index| &values[index]) else { return html! {} };
     let is_shared = |key: &&str| listed.iter().all(|&at| values[at].get(key) == first.get(key));
     let (shared, differing): (Vec<_>, Vec<_>) = keys.into_iter().partition(is_shared);
-    let value = |index: usize, key: &str| cell(values[index].get(key).unwrap_or(&"–"));
+    let value = |index: usize, key: &str| datum(values[index].get(key).unwrap_or(&"–"), false);
     html! {
         @if !differing.is_empty() {
             h3 { "Settings that differ" }
@@ -92,7 +92,7 @@ pub(super) fn settings(subjects: &[Subject]) -> Markup {
                     thead { tr { th {} @for key in &differing { th { (cell(key)) } } } }
                     tbody { @for &index in &listed { tr {
                         th { (label(subjects, index)) }
-                        @for key in &differing { td { (value(index, key)) } }
+                        @for key in &differing { (value(index, key)) }
                     } } }
                 } }
             } @else {
@@ -101,7 +101,7 @@ pub(super) fn settings(subjects: &[Subject]) -> Markup {
                         thead { tr { th {} @for &at in group { th { (label(subjects, at)) } } } }
                         tbody { @for key in &differing { tr {
                             th { (cell(key)) }
-                            @for &index in group { td { (value(index, key)) } }
+                            @for &index in group { (value(index, key)) }
                         } } }
                     } }
                 }
@@ -123,11 +123,12 @@ pub(super) fn values(values: &ValueMap, subtitle: &str) -> Option<Markup> {
         acts && column == first_action + values.greedy(state).0
     };
     let rows: Vec<_> = table.rows.iter().enumerate().collect();
+    let parts = if rows.len() > 20 { 3 } else { 1 };
     Some(html! {
-        .values.wide[rows.len() > 20] {
+        .values.wide[parts > 1] {
             h4 { (cell(&table.caption)) }
             p.note { (cell(subtitle)) }
-            .parts { @for part in rows.chunks(if rows.len() > 20 { rows.len().div_ceil(3) } else { 20 }) {
+            .parts { @for part in rows.chunks(rows.len().div_ceil(parts)) {
                 .scroll { table {
                     thead { tr { @for name in &table.header { th { (cell(name)) } } } }
                     tbody { @for &(state, row) in part { tr {
@@ -147,6 +148,11 @@ pub(super) fn cell(text: &str) -> String {
     let cut = text.char_indices().nth(MOST_CELL_LETTERS).map(|(at, _)| at);
     let lines: Vec<_> = text[..cut.unwrap_or(text.len())].lines().map(plain).collect();
     lines.join("\n") + if cut.is_some() { "…" } else { "" }
+}
+
+/// A table's cell, which may wrap only if it is long.
+fn datum(text: &str, numeric: bool) -> Markup {
+    html! { td.number[numeric].long[text.len() > 24] { (cell(text)) } }
 }
 
 /// A subject's label, after a piece of its line.

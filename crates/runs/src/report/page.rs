@@ -48,13 +48,13 @@ pub(super) fn render(report: &Report) -> io::Result<Rendered> {
                 style { (PreEscaped(include_str!("page.css"))) }
             }
             body { main {
-                (PreEscaped(page.body))
                 @if page.left_out > 0 {
                     p.warning {
                         "This page is full, and leaves out " (counted(page.left_out, "part"))
                         ". Report on fewer runs at a time to see everything."
                     }
                 }
+                (PreEscaped(page.body))
             } }
         }
     };

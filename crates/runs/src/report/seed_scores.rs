@@ -22,9 +22,14 @@ pub(super) fn figure(section: &Section) -> Option<Figure> {
     let arms: Vec<_> = subjects.filter(|(_, subject)| !subject.seed_scores.is_empty()).collect();
     arms.first()?;
     let all = || arms.iter().flat_map(|(_, subject)| scores(subject));
-    let axis = Axis::around(all().fold(f64::MAX, f64::min), all().fold(f64::MIN, f64::max));
     let height = strips::drawing_height(arms.len());
     let strips: Vec<_> = arms.iter().map(|&(index, arm)| strip(arm, index, height)).collect();
+    let [low, high] = [all().fold(f64::MAX, f64::min), all().fold(f64::MIN, f64::max)];
+    // Two seeds give a huge interval, which must not squash the dots.
+    let slack = (high - low) / 4.0;
+    let ends = strips.iter().filter_map(|strip| strip.mean?.interval).flatten();
+    let ends = ends.map(|end| end.max(low - slack).min(high + slack));
+    let axis = Axis::around(ends.clone().fold(low, f64::min), ends.fold(high, f64::max));
     let keys = [
         Key { kind: Kind::Dot, pen: Pen::NEUTRAL, label: "one seed".into() },
         Key { kind: Kind::Diamond, pen: Pen::INK, label: "mean".into() },
@@ -34,7 +39,7 @@ pub(super) fn figure(section: &Section) -> Option<Figure> {
     let svg = strips::svg(&heading, (&axis, "Mean test return"), &strips, &keys);
     let mut caption = String::from(
         "Each dot is the mean of one seed's final test; seeds that score alike are piled up. \
-        Under them is the mean over seeds, with its 95% t interval.",
+        Under them is the mean over seeds, with its 95% t interval as far as the axis goes.",
     );
     if all().count() < arms.iter().map(|(_, arm)| arm.seed_scores.len()).sum() {
         caption += " Failed seeds have no score: they are counted, but are not in that mean.";
@@ -55,11 +60,15 @@ fn strip(arm: &Subject, index: usize, height: f64) -> Strip<'_> {
     }
     if let Some(mean) = mean {
         summary += &format!(", mean {}", rounded(mean.value));
-        summary.extend(mean.interval.map(|[_, high]| format!(" ± {}", rounded(high - mean.value))));
+        let varies = scores.iter().any(|&score| score != scores[0]);
+        if let Some([_, high]) = mean.interval.filter(|_| varies) {
+            summary += &format!(" ± {}", rounded(high - mean.value));
+        }
     }
     let drawing = move |ruler: &Ruler, floor: f64| {
         let places = scores.iter().map(|&score| ruler.place(score));
-        let dots = piled(places, height - 8.0).into_iter().map(|[x, rise]| [x, floor - 4.0 - rise]);
+        let dots =
+            piled(places, height - 10.0).into_iter().map(|[x, rise]| [x, floor - 4.0 - rise]);
         draw(Kind::Dot, Pen::number(index), &dots.collect::<Vec<_>>())
     };
     Strip { label: &arm.label, summary, mean, drawing: Box::new(drawing) }

@@ -1,11 +1,16 @@
 //! The marks, keys and sentences of a plot of curves, as they are collected.
 
+use std::iter;
+
 use super::{
     axis::Axis,
-    band::Band,
+    band::Slice,
     chart::{Key, Kind, Mark, Pen},
-    trace::{Point, Trace},
+    trace::{Bucket, Point, Trace},
 };
+
+/// Narrower ranges of raw values would look like a bar code.
+const MOST_RANGES: usize = 130;
 
 /// A plot in the making.
 #[derive(Default)]
@@ -49,9 +54,15 @@ impl Sketch {
             self.mark(Kind::Faint, pen, trace.means());
             return Kind::Faint;
         }
-        let highs = trace.buckets.iter().map(|bucket| [bucket.x as f64, bucket.high]);
-        let lows = trace.buckets.iter().rev().map(|bucket| [bucket.x as f64, bucket.low]);
-        self.mark(Kind::Shade, pen, highs.chain(lows).collect());
+        let mut ranges = trace.clone();
+        ranges.merge_down_to(MOST_RANGES);
+        let edge = |height: fn(&Bucket) -> f64| {
+            let first = [trace.first[0], height(&ranges.buckets[0])];
+            let rest = ranges.buckets.iter().map(move |bucket| [bucket.x as f64, height(bucket)]);
+            iter::once(first).chain(rest)
+        };
+        let points = edge(|bucket| bucket.high).chain(edge(|bucket| bucket.low).rev()).collect();
+        self.mark(Kind::Shade, pen, points);
         Kind::Shade
     }
 
@@ -62,14 +73,13 @@ impl Sketch {
         }
     }
 
-    pub(super) fn band(&mut self, pen: Pen, band: &Band) {
-        let slices = band.slices();
+    pub(super) fn band(&mut self, pen: Pen, slices: &[Slice]) {
         let edge =
             |end: usize| slices.iter().filter_map(move |at| Some([at.x, at.mean.interval?[end]]));
         let points = edge(1).chain(edge(0).rev()).collect();
         self.marks.push(Mark { kind: Kind::Shade, pen, points });
         // Two seeds give a huge interval, which must not squash the lines.
-        for slice in &slices {
+        for slice in slices {
             let ends = slice.mean.interval.into_iter().flatten();
             self.heights.extend(ends.map(|end| end.max(slice.range[0]).min(slice.range[1])));
         }
@@ -82,6 +92,14 @@ impl Sketch {
         let highest = self.heights.iter().copied().fold(0.0, f64::max);
         self.heights.iter().all(|&height| height >= 0.0)
             && highest > 30.0 * least_positive(self.line_heights())
+    }
+
+    /// Whether some area reaches beyond `axis`.
+    pub(super) fn overflows(&self, axis: &Axis) -> bool {
+        let slack = if axis.logarithmic { 0.0 } else { (axis.high - axis.low) / 500.0 };
+        let shades = self.marks.iter().filter(|mark| mark.kind == Kind::Shade);
+        let mut heights = shades.flat_map(|mark| &mark.points).map(|[_, y]| y);
+        heights.any(|y| !(axis.low - slack..=axis.high + slack).contains(y))
     }
 
     pub(super) fn y_axis(&self) -> Axis {

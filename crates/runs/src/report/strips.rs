@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::{
     axis::Axis,
-    chart::{FONT, GRID, Heading, Key, Kind, MARGIN, Pen, Ruler, WIDTH, draw},
+    chart::{FONT, Heading, Key, Kind, MARGIN, Pen, Ruler, WIDTH, draw},
 };
 use crate::{
     statistics::Estimate,
@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// The room for the line of text above each strip.
-const LABEL_HEIGHT: f64 = 24.0;
+const LABEL_HEIGHT: f64 = 26.0;
 
 /// The room under each strip for its mean.
 const MEAN_HEIGHT: f64 = 16.0;
@@ -32,7 +32,7 @@ pub(super) struct Strip<'a> {
 
 /// How tall each of `count` strips' drawings may be.
 pub(super) fn drawing_height(count: usize) -> f64 {
-    (220.0 / count as f64 - LABEL_HEIGHT - MEAN_HEIGHT).clamp(18.0, 150.0)
+    (230.0 / count as f64 - LABEL_HEIGHT - MEAN_HEIGHT).clamp(18.0, 150.0)
 }
 
 /// The plot as SVG.
@@ -42,9 +42,9 @@ pub(super) fn svg(
     strips: &[Strip],
     keys: &[Key],
 ) -> String {
-    let ruler = Ruler::new(axis.0, MARGIN + 8.0);
+    let ruler = Ruler::new(axis.0, MARGIN + 12.0);
     let pitch = LABEL_HEIGHT + drawing_height(strips.len()) + MEAN_HEIGHT;
-    let top = |index: usize| heading.bottom() - 4.0 + index as f64 * pitch;
+    let top = |index: usize| heading.bottom() - 10.0 + index as f64 * pitch;
     let mut grid = String::new();
     for index in 0..strips.len() {
         for (value, _) in &axis.0.ticks {
@@ -53,9 +53,13 @@ pub(super) fn svg(
         }
     }
     let body = html! {
-        path d=(grid) fill="none" stroke=(GRID) {}
+        @for index in 0..strips.len() {
+            rect x=(MARGIN) y=(Px(top(index) + LABEL_HEIGHT)) width=(WIDTH - 2.0 * MARGIN)
+                height=(Px(pitch - LABEL_HEIGHT)) fill="#f4f6f8" {}
+        }
+        path d=(grid) fill="none" stroke="#dfe3e8" {}
         @for (index, strip) in strips.iter().enumerate() {
-            @let baseline = Px(top(index) + 17.0);
+            @let baseline = Px(top(index) + LABEL_HEIGHT - 6.0);
             @let room = WIDTH - 2.0 * MARGIN - 14.0 - width(&strip.summary, FONT);
             text x=(MARGIN) y=(baseline) fill=(INK) { (fit(strip.label, FONT, room)) }
             text x=(WIDTH - MARGIN) y=(baseline) text-anchor="end" { (strip.summary) }

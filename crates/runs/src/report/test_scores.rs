@@ -168,7 +168,7 @@ fn histograms(section: &Section, tests: &[Test]) -> io::Result<(String, String)>
         let (bars, tallest) = (bins.bars(&counts), counts.into_iter().max().unwrap_or(1) as f64);
         let drawing = move |ruler: &Ruler, floor: f64| {
             // Even one episode in a million gets a bar that shows.
-            let rise = |count: f64| (count / tallest * height).max(2.5 * count.min(1.0));
+            let rise = |count: f64| (count / tallest * (height - 4.0)).max(3.5 * count.min(1.0));
             let place = |[score, count]: Point| [ruler.place(score), floor - rise(count)];
             html! { @for bar in &bars { (draw(Kind::Bar, Pen::number(test.index), &bar.map(place))) } }
         };
@@ -185,7 +185,7 @@ fn histograms(section: &Section, tests: &[Test]) -> io::Result<(String, String)>
 }
 
 fn shares(section: &Section, tests: &[Test]) -> (String, String) {
-    let height = strips::drawing_height(tests.len()).min(24.0);
+    let height = strips::drawing_height(tests.len()).min(52.0) - 4.0;
     let strip = |test: &Test| {
         let (pen, share) = (Pen::number(test.index), test.scores.mean);
         let drawing = move |ruler: &Ruler, floor: f64| {

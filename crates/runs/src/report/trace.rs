@@ -39,6 +39,8 @@ pub(super) enum Window {
 #[derive(Clone, Debug)]
 pub(super) struct Trace {
     pub buckets: Vec<Bucket>,
+    /// The first value, which its bucket's mean may be far from.
+    pub first: Point,
     most_buckets: usize,
     doublings: u32,
     rises: bool,
@@ -48,7 +50,14 @@ pub(super) struct Trace {
 impl Trace {
     pub(super) fn new(most_buckets: usize) -> Self {
         let most_buckets = most_buckets.max(2);
-        Self { buckets: Vec::new(), most_buckets, doublings: 0, rises: false, falls: false }
+        Self {
+            buckets: Vec::new(),
+            first: [0.0; 2],
+            most_buckets,
+            doublings: 0,
+            rises: false,
+            falls: false,
+        }
     }
 
     /// Adds a value. One that lies behind the last joins it, so that no curve doubles back.
@@ -60,9 +69,16 @@ impl Trace {
             if x >> self.doublings <= latest.x >> self.doublings {
                 return latest.absorb(&new);
             }
+        } else {
+            self.first = [x as f64, y];
         }
         self.buckets.push(new);
-        while self.buckets.len() > self.most_buckets {
+        self.merge_down_to(self.most_buckets);
+    }
+
+    /// Widens the buckets until there are at most so many, which must be two or more.
+    pub(super) fn merge_down_to(&mut self, most_buckets: usize) {
+        while self.buckets.len() > most_buckets {
             self.doublings += 1;
             self.buckets.dedup_by(|later, earlier| {
                 let together = later.x >> self.doublings == earlier.x >> self.doublings;
@@ -96,9 +112,11 @@ impl Trace {
         Some(self.buckets[before.checked_sub(1)?].last)
     }
 
-    /// The last value of each bucket.
+    /// The first value, and the last of each bucket.
     pub(super) fn latest(&self) -> Vec<Point> {
-        self.buckets.iter().map(|bucket| [bucket.x as f64, bucket.last]).collect()
+        let first = self.buckets.first().filter(|bucket| bucket.count > 1).map(|_| self.first);
+        let lasts = self.buckets.iter().map(|bucket| [bucket.x as f64, bucket.last]);
+        first.into_iter().chain(lasts).collect()
     }
 
     /// The mean of each bucket.
