@@ -106,7 +106,8 @@ fn a_screen_shows_even_a_tiny_figure() {
     let screen = Screen::new(&rolling(0.1, []).scenery, 8, 2);
     let expected = "\x1b[38;5;196;48;5;231m▀\x1b[38;5;231;48;5;231m▀▀▀▀▀▀▀\x1b[0m\n\
         \x1b[38;5;231;48;5;21m▀▀▀▀▀▀▀▀\x1b[0m";
-    assert_eq!(screen.paint(&[Shape::circle([3.0, 3.0], 0.1, RED)]), expected);
+    let (body, eye) = (Shape::circle([3.0, 3.0], 0.1, RED), Shape::circle([3.0, 3.0], 0.01, BLUE));
+    assert_eq!(screen.paint(&[body, eye]), expected);
 }
 
 fn any_length() -> impl Strategy<Value = f32> {

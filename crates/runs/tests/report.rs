@@ -240,7 +240,8 @@ proptest! {
         values in prop::collection::vec(prop::num::f32::ANY, 15..18),
         by_episode: bool,
     ) {
-        let folder = |logs: &[String; 4]| run(&[0, 1, 2, 3].map(|at| (BALANCING[at].0, &*logs[at])));
+        let folder =
+            |logs: &[String; 4]| run(&[0, 1, 2, 3].map(|at| (BALANCING[at].0, &*logs[at])));
         let runs: Vec<_> = logs.iter().map(folder).collect();
         let arm = Subject {
             seed_scores,

@@ -7,7 +7,7 @@ use gif::{DisposalMethod, Encoder, EncodingError, Repeat};
 
 use super::{
     Film, PAUSE_SECONDS,
-    raster::{Backdrop, distance},
+    raster::{Backdrop, Edges, distance},
 };
 
 /// Larger scenery is scaled down to this many pixels.
@@ -32,7 +32,8 @@ impl Film {
     fn encode(&self) -> Result<Vec<u8>, EncodingError> {
         let size = super::size(&self.scenery);
         let scale = (LONGEST_SIDE / size[0].max(size[1])).min(1.0);
-        let backdrop = Backdrop::new(&self.scenery, size.map(|side| (side * scale).round() as u32));
+        let pixels = size.map(|side| (side * scale).round() as u32);
+        let backdrop = Backdrop::new(&self.scenery, pixels, Edges::Smooth);
         let [width, height] = backdrop.size();
         let mut palette = Palette::choose(self, &backdrop);
         let colours = palette.colours.as_flattened();

@@ -1,34 +1,48 @@
 //! Turning shapes into pixels.
 
+use std::collections::HashMap;
+
 use bellows_envs::{Colour, Outline, Scenery, Shape};
 use tiny_skia::{Color, FillRule, Paint, Path, PathBuilder, Pixmap, Point, Rect, Transform};
 
-/// A small picture's scenery is painted this much larger and averaged, or shapes far smaller than
-/// a pixel would vanish.
+/// Crisp scenery is painted at up to this size and then shrunk, or thin lines would vanish.
 const OVERSAMPLED_SIDE: u32 = 1024;
+
+/// What becomes of a pixel that shapes share.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Edges {
+    /// It blends their colours.
+    Smooth,
+    /// It takes one of them. Among a terminal's few colours, blends come out in strange hues.
+    Crisp,
+}
 
 /// Scenery that has been painted once, ready for figures.
 #[derive(Clone, Debug)]
 pub(super) struct Backdrop {
     pixmap: Pixmap,
     transform: Transform,
+    edges: Edges,
 }
 
 impl Backdrop {
     /// Paints `scenery` stretched over so many pixels, at least one each way.
-    pub(super) fn new(scenery: &Scenery, pixels: [u32; 2]) -> Self {
+    pub(super) fn new(scenery: &Scenery, pixels: [u32; 2], edges: Edges) -> Self {
         let [width, height] = pixels.map(|length| length.max(1));
         let size = super::size(scenery);
         let transform = Transform::from_scale(width as f32 / size[0], height as f32 / size[1]);
-        let zoom = (OVERSAMPLED_SIDE / width.max(height)).clamp(1, 8);
+        let zoom = match edges {
+            Edges::Smooth => 1,
+            Edges::Crisp => (OVERSAMPLED_SIDE / width.max(height)).clamp(1, 8),
+        };
         let mut large = blank(width * zoom, height * zoom, scenery.background);
         let zoomed = transform.post_scale(zoom as f32, zoom as f32);
         for shape in &scenery.shapes {
             if let Some(path) = path(&shape.outline, zoomed) {
-                fill(&mut large, &path, shape);
+                fill(&mut large, &path, shape, edges);
             }
         }
-        Self { pixmap: shrink(large, zoom), transform }
+        Self { pixmap: shrink(large, zoom), transform, edges }
     }
 
     pub(super) fn size(&self) -> [usize; 2] {
@@ -41,16 +55,15 @@ impl Backdrop {
         for figure in figures {
             let Some(path) = path(&figure.outline, self.transform) else { continue };
             let bounds = path.bounds();
-            if bounds.width().max(bounds.height()) >= 1.5 {
-                fill(&mut pixmap, &path, figure);
-                continue;
-            }
-            // The agent on a huge map still gets a whole pixel.
-            let x = bounds.left().midpoint(bounds.right()).floor();
-            let y = bounds.top().midpoint(bounds.bottom()).floor();
-            if let Some(pixel) = Rect::from_xywh(x, y, 1.0, 1.0) {
-                fill(&mut pixmap, &PathBuilder::from_rect(pixel), figure);
-            }
+            let sides = [bounds.width(), bounds.height()].map(|side| side.max(1.0));
+            let x = (bounds.left().midpoint(bounds.right()) - sides[0] / 2.0).round();
+            let y = (bounds.top().midpoint(bounds.bottom()) - sides[1] / 2.0).round();
+            // A figure too thin to show gets whole pixels, unless it is a detail of another.
+            let is_alone = |x, y| pixmap.pixel(x, y) == self.pixmap.pixel(x, y);
+            let is_thin = bounds.width().min(bounds.height()) < 1.5;
+            let widened = Rect::from_xywh(x, y, sides[0], sides[1])
+                .filter(|_| is_thin && is_alone(x as u32, y as u32));
+            fill(&mut pixmap, &widened.map_or(path, PathBuilder::from_rect), figure, self.edges);
         }
         let (pixels, _) = pixmap.data().as_chunks();
         pixels.iter().map(|&[red, green, blue, _]| [red, green, blue]).collect()
@@ -68,9 +81,9 @@ fn blank(width: u32, height: u32, [red, green, blue]: Colour) -> Pixmap {
     pixmap
 }
 
-fn fill(pixmap: &mut Pixmap, path: &Path, shape: &Shape) {
+fn fill(pixmap: &mut Pixmap, path: &Path, shape: &Shape, edges: Edges) {
     let [red, green, blue] = shape.colour;
-    let mut paint = Paint::default();
+    let mut paint = Paint { anti_alias: edges == Edges::Smooth, ..Paint::default() };
     paint.set_color_rgba8(red, green, blue, 255);
     pixmap.fill_path(path, &paint, FillRule::Winding, Transform::identity(), None);
 }
@@ -93,20 +106,27 @@ fn path(outline: &Outline, transform: Transform) -> Option<Path> {
     path?.transform(transform).filter(|path| path.points().iter().all(is_near))
 }
 
-/// Averages each square of `zoom` by `zoom` pixels into one.
+/// Makes one pixel of each square of `zoom` by `zoom`. Of the colours that fill a quarter of the
+/// square, the rarest in the picture wins, which lets a thin line beat its background.
 fn shrink(large: Pixmap, zoom: u32) -> Pixmap {
     if zoom == 1 {
         return large;
     }
+    let (samples, _) = large.data().as_chunks::<4>();
+    let mut areas = HashMap::<_, usize>::new();
+    for run in samples.chunk_by(|left, right| left == right) {
+        *areas.entry(run[0]).or_default() += run.len();
+    }
     let mut small = blank(large.width() / zoom, large.height() / zoom, [0; 3]);
     let (zoom, width) = (zoom as usize, small.width() as usize);
-    for (index, byte) in small.data_mut().iter_mut().enumerate() {
-        let (x, y, channel) = (index / 4 % width, index / 4 / width, index % 4);
-        let sample = |part: usize| {
-            let pixel = (y * zoom + part / zoom) * width * zoom + x * zoom + part % zoom;
-            usize::from(large.data()[pixel * 4 + channel])
-        };
-        *byte = ((0..zoom * zoom).map(sample).sum::<usize>() / (zoom * zoom)) as u8;
+    for (index, pixel) in small.data_mut().as_chunks_mut().0.iter_mut().enumerate() {
+        let rows = samples.chunks(width * zoom).skip(index / width * zoom).take(zoom);
+        let mut square: Vec<_> =
+            rows.flat_map(|row| &row[index % width * zoom..][..zoom]).collect();
+        square.sort_unstable();
+        let parts = square.chunk_by(|left, right| left == right);
+        let large_parts = parts.filter(|part| 4 * part.len() >= square.len()).map(|part| part[0]);
+        *pixel = *large_parts.min_by_key(|colour| areas[*colour]).unwrap_or(square[0]);
     }
     small
 }

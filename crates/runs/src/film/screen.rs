@@ -2,7 +2,7 @@
 
 use bellows_envs::{Colour, Scenery, Shape};
 
-use super::raster::{Backdrop, distance};
+use super::raster::{Backdrop, Edges, distance};
 use crate::svg::append;
 
 /// More than any terminal has.
@@ -23,7 +23,7 @@ impl Screen {
         let [width, height] = super::size(scenery);
         let scale = (columns / width).min(2.0 * rows / height);
         let lines = ((height * scale / 2.0).round() as u32).max(1);
-        Self(Backdrop::new(scenery, [(width * scale).round() as u32, 2 * lines]))
+        Self(Backdrop::new(scenery, [(width * scale).round() as u32, 2 * lines], Edges::Crisp))
     }
 
     /// The number of lines that [`paint`](Self::paint) gives.

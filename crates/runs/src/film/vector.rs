@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use bellows_envs::{Colour, Outline, Point, Scenery};
 use maud::{Markup, html};
 
-use super::raster::Backdrop;
+use super::raster::{Backdrop, Edges};
 use crate::svg::{MOSAIC_CELL_BYTES, append, hex, mosaic};
 
 /// The length of a picture's longer side in path units. Whole units are fine enough, and short.
@@ -68,13 +68,10 @@ pub(super) fn scenery(scenery: &Scenery, most_bytes: usize) -> Markup {
     let size = super::size(scenery);
     let side = ((most_bytes / MOSAIC_CELL_BYTES) as f32).sqrt().min(200.0);
     let pixels = size.map(|length| (length / size[0].max(size[1]) * side) as u32);
-    let backdrop = Backdrop::new(scenery, pixels);
-    // Fewer shades make fewer paths and longer runs.
-    let coarse = |colour: Colour| colour.map(|channel| channel / 16 * 17);
-    let cells: Vec<_> = backdrop.with(&[]).into_iter().map(coarse).collect();
+    let backdrop = Backdrop::new(scenery, pixels, Edges::Crisp);
     let [across, down] = [0, 1]
         .map(|axis| Scale::of(scenery).units(size[axis]) as f32 / backdrop.size()[axis] as f32);
-    let tiles = mosaic(&cells, backdrop.size()[0]);
+    let tiles = mosaic(&backdrop.with(&[]), backdrop.size()[0]);
     html! { g transform={ "scale(" (across) " " (down) ")" } { (tiles) } }
 }
 

@@ -122,7 +122,11 @@ fn slices(samples: impl Iterator<Item = (f64, Moments)>) -> Vec<Slice> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::{prelude::*, test_runner::RngSeed};
+    use proptest::{
+        collection::{btree_map, vec},
+        prelude::*,
+        test_runner::RngSeed,
+    };
 
     use super::*;
     use crate::statistics;
@@ -143,7 +147,7 @@ mod tests {
 
         #[test]
         fn streaming_matches_holding_every_run(
-            runs in prop::collection::vec(prop::collection::btree_map(0..300_u32, -9.0..9.0, 1..20), 2..8),
+            runs in vec(btree_map(0..300_u32, -9.0..9.0, 1..20), 2..8),
             most_samples in 2..50_usize,
         ) {
             let mut band = Band::new(most_samples);

@@ -208,7 +208,10 @@ impl Plots<'_> {
             sketch.keys.push(self.subject_key(index, Kind::Line));
         }
         // The raw ranges of long runs would hide each other.
-        let is_short = |history: &History| matches!(history.curve(quantity), Some(Curve::Run(trace)) if !trace.is_merged());
+        let is_short = |history: &History| match history.curve(quantity) {
+            Some(Curve::Run(trace)) => !trace.is_merged(),
+            _ => false,
+        };
         let has_room = self.histories.len() <= FEW_SUBJECTS && self.histories.iter().all(is_short);
         if quantity.window(trace).is_some() && (alone || has_room) {
             let kind = sketch.raw(pen, trace);

@@ -175,7 +175,8 @@ impl<'a> HeatMap<'a> {
         let size = (self.cell * 0.27).min(14.0);
         let write = |[x, y]: [f64; 2], size: f64, state: usize, text: &str| {
             let colour = self.is_dark(state).then_some("#fff");
-            html! { text x=(Px(x)) y=(Px(y + 0.36 * size)) font-size=(Px(size)) fill=[colour] { (text) } }
+            let baseline = Px(y + 0.36 * size);
+            html! { text x=(Px(x)) y=(baseline) font-size=(Px(size)) fill=[colour] { (text) } }
         };
         html! {
             g text-anchor="middle" fill=(INK) {

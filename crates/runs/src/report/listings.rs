@@ -58,7 +58,7 @@ pub(super) fn facts(subjects: &[Subject]) -> Markup {
         @match subjects {
             _ if names.is_empty() => {}
             [subject] => dl.facts {
-                @for (name, value) in &subject.facts { div { dt { (cell(name)) } dd { (cell(value)) } } }
+                @for (name, value) in &subject.facts { (definition(name, value)) }
             },
             _ => .scroll { table {
                 thead { tr { th {} @for name in &names { th { (cell(name)) } } } }
@@ -109,7 +109,7 @@ pub(super) fn settings(subjects: &[Subject]) -> Markup {
         }
         @if !shared.is_empty() {
             h3 { @if listed.len() > 1 { "Settings in common" } @else { "Settings" } }
-            dl.settings { @for key in shared { div { dt { (cell(key)) } dd { (cell(first[key])) } } } }
+            dl.settings { @for key in shared { (definition(key, first[key])) } }
         }
     }
 }
@@ -148,6 +148,10 @@ pub(super) fn cell(text: &str) -> String {
     let cut = text.char_indices().nth(MOST_CELL_LETTERS).map(|(at, _)| at);
     let lines: Vec<_> = text[..cut.unwrap_or(text.len())].lines().map(plain).collect();
     lines.join("\n") + if cut.is_some() { "…" } else { "" }
+}
+
+fn definition(name: &str, value: &str) -> Markup {
+    html! { div { dt { (cell(name)) } dd { (cell(value)) } } }
 }
 
 /// A table's cell, which may wrap only if it is long.

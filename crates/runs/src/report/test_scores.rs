@@ -170,7 +170,8 @@ fn histograms(section: &Section, tests: &[Test]) -> io::Result<(String, String)>
             // Even one episode in a million gets a bar that shows.
             let rise = |count: f64| (count / tallest * (height - 4.0)).max(3.5 * count.min(1.0));
             let place = |[score, count]: Point| [ruler.place(score), floor - rise(count)];
-            html! { @for bar in &bars { (draw(Kind::Bar, Pen::number(test.index), &bar.map(place))) } }
+            let pen = Pen::number(test.index);
+            html! { @for bar in &bars { (draw(Kind::Bar, pen, &bar.map(place))) } }
         };
         strips.push(Strip {
             label: &section.subjects[test.index].label,
