@@ -199,6 +199,33 @@ fn closing_the_terminal_stops_the_run_and_saves_it() {
 }
 
 #[test]
+fn a_resumed_run_has_the_dashboard_too() {
+    let desk = Desk::new();
+    desk.json("train ppo --steps 3000 --out run");
+    let mut terminal = Terminal::run(&desk, "resume run --steps 9000");
+    let screen = terminal
+        .wait_until(|screen| screen.contains("Press any key") && screen.contains("9000/9000"));
+    assert!(screen.contains("from 3,000") && screen.contains("Value loss"), "{screen}");
+    terminal.press(" ");
+    terminal.expect_exit(0);
+}
+
+#[test]
+fn play_draws_in_place_and_gives_the_cursor_back_even_on_ctrl_c() {
+    let desk = Desk::new();
+    desk.json("train dqn --out run");
+    let mut terminal = Terminal::run(&desk, "play run");
+    let screen = terminal.wait_until(|screen| screen.contains('▀') && screen.contains("Step 2"));
+    assert_eq!(screen.matches("Step ").count(), 1, "{screen}");
+    terminal.press("\x03");
+    terminal.expect_exit(130);
+
+    desk.json("train dqn --steps 1 --out clumsy");
+    let left = Terminal::run(&desk, "play clumsy").expect_exit(0);
+    assert!(left.contains('▀') && left.contains("Played dqn on CartPole-v1"), "{left}");
+}
+
+#[test]
 fn no_tui_and_json_never_draw_or_wait() {
     for (flag, result) in [("--no-tui", "Score "), ("--json", "\"steps\":300")] {
         let desk = Desk::new();

@@ -88,3 +88,29 @@ fn a_stored_run_of_format_1_keeps_its_score() {
         (&summary["eval"]["mean"], &summary["eval"]["min"])
     );
 }
+
+#[test]
+fn a_stored_run_without_a_checkpoint_reports_exports_and_trains_on() {
+    let desk = Desk::new();
+    fs::create_dir(desk.path("old")).unwrap();
+    for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/format-1"))
+        .unwrap()
+        .map(Result::unwrap)
+    {
+        fs::copy(file.path(), desk.path("old").join(file.file_name())).unwrap();
+    }
+    assert_eq!(desk.json("resume old")["steps"], 500);
+    assert!(desk.refusal("resume old --steps 900").contains("train dqn --init old"));
+    for line in [
+        "report old",
+        "export old --format c --out old.h",
+        "train dqn --init old",
+        "train dqn --config old/config.toml --out again",
+    ] {
+        desk.run(line, 0);
+    }
+    assert_eq!(
+        desk.text("again/episodes.csv").lines().next(),
+        desk.text("old/episodes.csv").lines().next()
+    );
+}

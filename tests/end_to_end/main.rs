@@ -1,18 +1,39 @@
 //! The `bellows` binary and the public API, used as a user would.
+//!
+//! The ignored tests need more than Rust: `$BELLOWS_PYTHON` with `tests/python/requirements.txt`, or Slurm.
 
 #[cfg(unix)]
 mod dashboard;
 mod eval;
+mod examples;
+mod export;
+#[cfg(unix)]
+mod faults;
+mod lab;
+mod maps;
+mod pictures;
 mod policy_file;
+mod python;
+#[cfg(unix)]
+mod resume;
+mod settings;
+#[cfg(unix)]
+mod slurm;
+mod study;
 mod train;
 
 use std::{
+    collections::BTreeMap,
     fs,
     path::PathBuf,
-    process::{Command, Output},
+    process::{Child, Command, Output, Stdio},
 };
 
 use serde_json::Value;
+
+/// What a seed decides, bit for bit.
+const REPEATABLE_FILES: [&str; 5] =
+    ["policy.safetensors", "last.safetensors", "episodes.csv", "metrics.csv", "validation.csv"];
 
 /// An empty working directory to run commands in.
 struct Desk(tempfile::TempDir);
@@ -26,39 +47,93 @@ impl Desk {
         self.0.path().join(name)
     }
 
+    #[track_caller]
     fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.path(name)).unwrap()
+        fs::read(self.path(name)).expect(name)
     }
 
+    #[track_caller]
     fn text(&self, name: &str) -> String {
         String::from_utf8(self.read(name)).unwrap()
     }
 
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    #[track_caller]
+    fn files(&self, run: &str) -> [Vec<u8>; 5] {
+        REPEATABLE_FILES.map(|name| self.read(&format!("{run}/{name}")))
+    }
+
+    #[track_caller]
+    fn assert_same_run(&self, first: &str, second: &str) {
+        for (name, (own, other)) in
+            REPEATABLE_FILES.iter().zip(self.files(first).iter().zip(&self.files(second)))
+        {
+            assert!(own == other, "{name} differs between {first} and {second}");
+        }
+    }
+
+    /// Every file under the folder `name`.
+    fn snapshot(&self, name: &str) -> BTreeMap<String, Vec<u8>> {
+        let mut files = BTreeMap::new();
+        for entry in fs::read_dir(self.path(name)).unwrap().map(Result::unwrap) {
+            let inner = format!("{name}/{}", entry.file_name().display());
+            match entry.path().is_dir() {
+                true => files.extend(self.snapshot(&inner)),
+                false => files.extend([(inner.clone(), self.read(&inner))]),
+            }
+        }
+        files
+    }
+
     /// `bellows` with these words, on the CPU unless they name a backend.
     fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_bellows"));
+        self.program(env!("CARGO_BIN_EXE_bellows").into(), line)
+    }
+
+    fn program(&self, program: PathBuf, line: &str) -> Command {
+        let mut command = Command::new(program);
         command
             .args(line.split_whitespace())
             .current_dir(self.0.path())
             .env_remove("BELLOWS_COMMAND");
-        if cfg!(feature = "wgpu") && !line.contains("--backend") && line != "list" {
+        let computes = ["train", "eval", "study", "tune"].iter().any(|name| line.starts_with(name));
+        if cfg!(feature = "wgpu") && computes && !line.contains("--backend") {
             command.args(["--backend", "ndarray"]);
         }
         command
     }
 
+    fn spawn(&self, line: &str) -> Child {
+        self.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    /// Standard output and standard error of a command that must end with `status`.
+    #[track_caller]
+    fn run(&self, line: &str, status: i32) -> (String, String) {
+        expect_status(self.command(line).output().unwrap(), status)
+    }
+
     #[track_caller]
     fn json(&self, line: &str) -> Value {
-        let (stdout, _) = expect_status(self.command(line).arg("--json").output().unwrap(), 0);
-        serde_json::from_str(&stdout).unwrap()
+        serde_json::from_str(&self.run(&format!("{line} --json"), 0).0).unwrap()
     }
 
     /// The message of a command that must be refused as a wrong request.
     #[track_caller]
     fn refusal(&self, line: &str) -> String {
-        let (stdout, stderr) = expect_status(self.command(line).output().unwrap(), 2);
+        let (stdout, stderr) = self.run(line, 2);
         assert_eq!(stdout, "");
         stderr
+    }
+
+    /// The first word of each line under this heading of `bellows list`.
+    fn listed(&self, heading: &str) -> Vec<String> {
+        let (list, _) = self.run("list", 0);
+        let rows = list.lines().skip_while(|line| !line.starts_with(heading)).skip(1);
+        rows.map_while(|row| row.split_whitespace().next().map(String::from)).collect()
     }
 }
 
@@ -72,11 +147,26 @@ fn expect_status(output: Output, status: i32) -> (String, String) {
     (stdout, stderr)
 }
 
+#[track_caller]
+fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "no {part:?} in:\n{text}");
+}
+
+#[track_caller]
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
+}
+
 /// Waits for another process to bring something about. The deadline only keeps a failure from hanging.
 #[cfg(unix)]
 fn eventually(mut holds: impl FnMut() -> bool) -> bool {
-    (0..6000).any(|_| {
+    (0..12_000).any(|_| {
         std::thread::sleep(std::time::Duration::from_millis(10));
         holds()
     })
+}
+
+#[cfg(unix)]
+fn send(child: &Child, signal: rustix::process::Signal) {
+    rustix::process::kill_process(rustix::process::Pid::from_child(child), signal).unwrap();
 }

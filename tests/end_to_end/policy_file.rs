@@ -1,7 +1,7 @@
 //! Policy files through the public API.
 
 use bellows::{
-    algos::{Encoding, Policy},
+    algos::{Axis, Body, Bounds, Cells, Encoding, Head, Policy, Table},
     envs::Batch,
     models::{Backend, Device, Mlp, Widths},
     policy_file::{PolicyFileError, decode, encode},
@@ -28,8 +28,18 @@ fn input_scaling_is_saved_with_the_policy() {
 
 #[test]
 fn no_cut_or_flipped_bit_goes_unnoticed() {
-    let bytes = encode(&policy(1.0)).unwrap();
-    for index in 0..bytes.len() {
+    let cells = Cells::Grid(vec![Axis { low: 0.0, width: 1.0, bins: 2 }]);
+    let table = Body::Table(Table { cells, actions: 1, values: vec![1.0, 2.0] });
+    let squashed = Head::Squash(Bounds { low: vec![-1.0], high: vec![2.0] });
+    let policies = [
+        policy(1.0),
+        Policy::from_parts(table, Head::Argmax),
+        Policy::from_parts(policy(1.0).body().clone(), squashed),
+    ];
+    let files = policies.map(|policy| encode(&policy).unwrap());
+    for (bytes, index) in
+        files.iter().flat_map(|bytes| (0..bytes.len()).map(move |index| (bytes, index)))
+    {
         assert!(decode(&bytes[..index], &device()).is_err(), "cut at {index}");
         for bit in 0..8 {
             let mut flipped = bytes.clone();

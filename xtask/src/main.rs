@@ -1,5 +1,7 @@
 //! `cargo xtask`: builds what a command needs and runs it. It links nothing, so it starts at once.
 
+mod install;
+
 use std::{
     env,
     ffi::OsString,
@@ -11,9 +13,13 @@ use std::{
 const USAGE: &str = "\
 Usage: cargo xtask COMMAND [--features ndarray,flex,wgpu] [ARGUMENTS]
 
-  train, eval, list   build Bellows and run that command; each has --help
-  test                run the tests on the CPU backends, and on wgpu with --features wgpu
-  lint                check the formatting, and run clippy on all targets and features
+  train, resume, eval, play, report, study, tune, reproduce, export, list
+                  build Bellows and run that command; each has --help
+  test            run the tests on the CPU backends, and on wgpu with --features wgpu
+  lint            check the formatting, and run clippy on all targets and features
+  bench           time the speed workloads; with --peers PYTHON, other libraries beside them
+  kills           kill each kind of run 200 times, and compare it with an unbroken one
+  install-check   install from git and from the packages, and follow the own-environment guide
 
 Start with: cargo xtask train dqn";
 
@@ -29,6 +35,21 @@ fn main() -> ExitCode {
             return ExitCode::SUCCESS;
         }
         Some("test") => vec![test(&request.features, rest)],
+        Some("kills") => {
+            let filter = ["--test", "end_to_end", "--", "killed_again_and_again", "--nocapture"];
+            let mut command = test(&request.features, &filter.map(OsString::from));
+            command.env("BELLOWS_KILLS", "200");
+            vec![command]
+        }
+        Some("bench") => {
+            let mut command = build("test", &request.features);
+            command.args(["--bench", "workloads", "--"]).args(rest);
+            vec![command]
+        }
+        Some("install-check") => {
+            return install::check(&request.features)
+                .map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS);
+        }
         Some("lint") => lint().into(),
         _ => return hand_over(bellows(&request)),
     };
@@ -74,11 +95,14 @@ impl Request {
     }
 }
 
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace")
+}
+
 /// A cargo command on this workspace that keeps the user's working directory.
 fn cargo(subcommand: &str) -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    let manifest = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("Cargo.toml");
-    command.args([subcommand, "--manifest-path"]).arg(manifest);
+    command.args([subcommand, "--manifest-path"]).arg(root().join("Cargo.toml"));
     command
 }
 
@@ -158,7 +182,11 @@ fn hand_over(mut command: Command) -> ExitCode {
 use run as hand_over;
 
 fn cannot_start(error: &std::io::Error) -> ExitCode {
-    eprintln!("error: cannot start cargo: {error}");
+    fail(&format_args!("cannot start cargo: {error}"))
+}
+
+fn fail(error: &dyn std::fmt::Display) -> ExitCode {
+    eprintln!("error: {error}");
     ExitCode::FAILURE
 }
 

@@ -3,15 +3,28 @@
 //! A network learns action values from replayed experience, against targets from a slower copy of
 //! itself. Departures from the paper: a multilayer perceptron, Adam in place of RMSProp, n-step
 //! returns, rewards left unclipped, and a time-out is not taken for an ending.
+//!
+//! Settings add held random actions (Dabney et al., 2021), double Q-learning (van Hasselt et al.,
+//! 2016), prioritised replay (Schaul et al., 2016) and a dueling head (Wang et al., 2016), whose
+//! two streams share all hidden layers here.
 
-use bellows_envs::{Batch, Purpose, Space, Stream, Transition, Value};
-use bellows_models::{Adam, Device, Mlp, Penalty, Widths, td_loss, td_target};
-use burn::tensor::{Tensor, TensorData};
+use bellows_envs::{Batch, Purpose, Status, Stream, Transition, Value};
+use bellows_models::{
+    Activation, Adam, Input, Mlp, Penalty, Stored, definition::pick, double_td_target, td_loss,
+    td_target,
+};
+use burn::tensor::Tensor;
+use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Algorithm, Encoding, Epsilon, Fault, Policy, SettingError, Setup,
-    exploration::epsilon_greedy, n_step::NStep, replay::Replay,
+    Agent, Algorithm, Encoding, Epsilon, Fault, Network, Policy, Priority, SettingError, Setup,
+    agent::{read_loss, slot},
+    exploration::greedy,
+    limits,
+    network::identity,
+    priorities::Priorities,
+    replay::{Minibatch, Replay},
 };
 
 /// The settings of DQN.
@@ -19,8 +32,12 @@ use crate::{
 pub struct Settings {
     /// The widths of the hidden layers.
     pub hidden: Vec<usize>,
+    /// What follows each of them.
+    pub activation: Activation,
     /// Experiences per update.
     pub batch_size: usize,
+    /// Gradient steps on each batch, against the same targets.
+    pub batch_repeats: u64,
     /// Adam's step size.
     pub learning_rate: f64,
     /// The discount per step.
@@ -41,6 +58,16 @@ pub struct Settings {
     pub target_every: u64,
     /// The share of the way that the target network then moves: 1 copies.
     pub target_tau: f64,
+    /// Whether the online network chooses the next action that the target network values.
+    pub double: bool,
+    /// Whether the network gives advantages and a state's value apart.
+    pub dueling: bool,
+    /// Whether experiences with large errors are replayed more.
+    pub prioritized: bool,
+    /// How much more.
+    pub priority: Priority,
+    /// The most steps for which a random action is held. Each is held for 1 to this many.
+    pub hold: u64,
     /// The chance of a random action.
     pub epsilon: Epsilon,
 }
@@ -49,7 +76,9 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             hidden: vec![64, 64],
+            activation: Activation::Relu,
             batch_size: 64,
+            batch_repeats: 1,
             learning_rate: 0.001,
             gamma: 0.99,
             n_step: 1,
@@ -60,6 +89,11 @@ impl Default for Settings {
             update_every: 1,
             target_every: 100,
             target_tau: 1.0,
+            double: false,
+            dueling: false,
+            prioritized: false,
+            priority: Priority { alpha: 0.6, beta: 0.5 },
+            hold: 1,
             epsilon: Epsilon { start: 1.0, end: 0.1, steps: 10_000 },
         }
     }
@@ -67,26 +101,15 @@ impl Default for Settings {
 
 impl Settings {
     fn check(&self) -> Result<(), SettingError> {
-        SettingError::unless(self.hidden.len() <= 8, "hidden", "may have at most 8 layers")?;
-        for &width in &self.hidden {
-            SettingError::unless_in("hidden", width, 1..=4096)?;
-        }
-        SettingError::unless_in("batch_size", self.batch_size, 1..=16_384)?;
-        SettingError::unless_positive("learning_rate", self.learning_rate)?;
-        SettingError::unless_in("learning_rate", self.learning_rate, 0.0..=1.0)?;
-        SettingError::unless_in("gamma", self.gamma, 0.0..=1.0)?;
-        SettingError::unless_in("n_step", self.n_step, 1..=1000)?;
+        SettingError::unless_in("batch_repeats", self.batch_repeats, 1..=1000)?;
+        limits::learning_rate(self.learning_rate)?;
         SettingError::unless_positive("max_grad_norm", self.max_grad_norm)?;
-        SettingError::unless_in("replay_size", self.replay_size, 1..=100_000_000)?;
-        let too_small = format_args!(
-            "({}) is smaller than `batch_size` ({})",
-            self.replay_size, self.batch_size
-        );
-        SettingError::unless(self.replay_size >= self.batch_size, "replay_size", too_small)?;
         SettingError::unless_positive("update_every", self.update_every as f64)?;
         SettingError::unless_positive("target_every", self.target_every as f64)?;
-        SettingError::unless_positive("target_tau", self.target_tau)?;
-        SettingError::unless_in("target_tau", self.target_tau, 0.0..=1.0)?;
+        SettingError::unless_share("target_tau", self.target_tau)?;
+        SettingError::unless_in("priority.alpha", self.priority.alpha, 0.0..=1.0)?;
+        SettingError::unless_in("priority.beta", self.priority.beta, 0.0..=1.0)?;
+        SettingError::unless_in("hold", self.hold, 1..=10_000)?;
         self.epsilon.check()
     }
 }
@@ -97,63 +120,56 @@ impl Algorithm for Settings {
     }
 }
 
-/// Experiences, a row each, as the networks read them.
-struct Minibatch {
-    observations: Tensor<2>,
-    actions: Vec<usize>,
-    rewards: Vec<f32>,
-    discounts: Vec<f32>,
-    next: Tensor<2>,
-}
-
-/// `penalty(Q(s, a) - (r + discount * max_a' Q_target(s', a')))`, averaged over the batch.
-fn loss(online: &Mlp, target: &Mlp, batch: Minibatch, penalty: Penalty) -> Tensor<1> {
-    let targets = td_target(target.forward(batch.next), &batch.rewards, &batch.discounts);
-    td_loss(online.forward(batch.observations), &batch.actions, targets, penalty)
+/// `Q = V + A - mean(A)`, as the weights from the advantages, and then the value, to each action.
+fn dueling_weight(actions: usize) -> impl Fn(usize, usize) -> f32 {
+    move |from, to| if from == actions { 1.0 } else { identity(from, to) - 1.0 / actions as f32 }
 }
 
 /// A DQN agent.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Dqn {
     settings: Settings,
-    device: Device,
-    online: Policy,
+    actions: usize,
+    online: Network,
     target: Mlp,
+    /// The fixed layer that joins a dueling network's outputs.
+    joiner: Option<Mlp>,
     optimiser: Adam,
     replay: Replay,
-    /// One for each environment seen so far; later ones start as `empty_window`.
-    windows: Vec<NStep>,
-    empty_window: NStep,
+    priorities: Option<Priorities>,
     exploration: Stream,
+    /// For each environment, a random action and the steps that it is still held for.
+    held: Vec<(usize, u64)>,
     sampling: Stream,
     steps: u64,
     updates: u64,
-    /// Left on the device until a log asks for it.
-    latest_loss: Option<Tensor<1>>,
+    latest_loss: Option<Stored>,
 }
 
 impl Dqn {
     /// An untrained agent.
     pub fn new(settings: Settings, setup: &Setup<'_>) -> Result<Self, SettingError> {
+        let actions = limits::discrete_actions(setup.spec, "dqn")?;
         settings.check()?;
-        let Space::Discrete(actions) = setup.spec.actions else {
-            return Err(SettingError {
-                key: "env.id",
-                problem: "must have discrete actions for dqn".into(),
-            });
-        };
+        let Settings { replay_size, batch_size, n_step, dueling, .. } = settings;
+        let replay = Replay::new([replay_size, batch_size, n_step], settings.gamma, setup.spec)?;
         let encoding = Encoding::new(&setup.spec.observations, setup.scaling)?;
-        let widths = Widths::new(encoding.width(), &settings.hidden, actions);
+        let outputs = actions + usize::from(dueling);
+        let widths =
+            limits::widths(encoding.width(), &settings.hidden, outputs, batch_size as u64)?
+                .with_activation(settings.activation);
         let network = Mlp::new(widths, &mut setup.seed.stream(Purpose::Weights), setup.device);
         Ok(Self {
-            device: setup.device.clone(),
-            online: Policy::new(encoding, network.clone()),
+            actions,
+            online: Network::new(encoding, network.clone()),
             target: network,
+            joiner: dueling
+                .then(|| Mlp::linear([outputs, actions], dueling_weight(actions), setup.device)),
             optimiser: Adam::new(settings.learning_rate, settings.max_grad_norm),
-            replay: Replay::new(settings.replay_size, setup.spec),
-            windows: Vec::new(),
-            empty_window: NStep::new(settings.n_step, settings.gamma, setup.spec),
+            replay,
+            priorities: settings.prioritized.then(|| Priorities::new(settings.priority)),
             exploration: setup.seed.stream(Purpose::Exploration),
+            held: Vec::new(),
             sampling: setup.seed.stream(Purpose::Replay),
             steps: 0,
             updates: 0,
@@ -162,72 +178,135 @@ impl Dqn {
         })
     }
 
-    fn sample(&mut self) -> Minibatch {
-        let (rows, encoding) = (self.settings.batch_size, self.online.encoding());
-        let [mut observations, mut next] =
-            [(); 2].map(|()| Vec::with_capacity(rows * encoding.width()));
-        let [mut rewards, mut discounts] = [(); 2].map(|()| Vec::with_capacity(rows));
-        let mut actions = Vec::with_capacity(rows);
-        for _ in 0..rows {
-            let experience = self.replay.sample(&mut self.sampling);
-            encoding.append(experience.observation, &mut observations);
-            encoding.append(experience.next, &mut next);
-            actions.push(experience.action.index());
-            rewards.push(experience.reward);
-            discounts.push(experience.discount);
-        }
-        let upload = |inputs| {
-            Tensor::from_data(TensorData::new(inputs, [rows, encoding.width()]), &self.device)
-        };
-        Minibatch {
-            observations: upload(observations),
-            actions,
-            rewards,
-            discounts,
-            next: upload(next),
+    fn values(&self, network: &Mlp, input: &Input) -> Tensor<2> {
+        let outputs = network.forward(input.clone());
+        match &self.joiner {
+            Some(joiner) => joiner.forward(outputs),
+            None => outputs,
         }
     }
 
-    fn update(&mut self) {
-        let batch = self.sample();
-        let network = &mut self.online.network;
-        let (loss, gradient) =
-            network.differentiate(|online| loss(online, &self.target, batch, self.settings.loss));
-        self.optimiser.step(network, gradient);
-        self.latest_loss = Some(loss);
-        self.updates += 1;
+    /// `r + discount * Q_target(s', a')` for the best `a'`.
+    fn targets(&self, batch: &Minibatch) -> Tensor<1> {
+        let next_values = self.values(&self.target, &batch.next);
+        if self.settings.double {
+            let choices = self.values(&self.online.mlp, &batch.next);
+            return double_td_target(next_values, choices, &batch.rewards, &batch.discounts);
+        }
+        td_target(next_values, &batch.rewards, &batch.discounts)
     }
+
+    /// One gradient step on `penalty(Q(s, a) - target)`. Returns the values from before it.
+    fn descend(
+        &mut self,
+        batch: &Minibatch,
+        targets: &Tensor<1>,
+        weights: Option<&[f32]>,
+    ) -> Tensor<2> {
+        let mut before = None;
+        let (loss, gradient) = self.online.mlp.differentiate(|online| {
+            let values = before.insert(self.values(online, &batch.observations)).clone();
+            td_loss(values, taken(batch), targets.clone(), weights, self.settings.loss)
+        });
+        self.optimiser.step(&mut self.online.mlp, gradient);
+        self.latest_loss = Some(Stored(loss));
+        self.updates += 1;
+        before.expect("the loss was computed")
+    }
+
+    fn update(&mut self) -> Result<(), Fault> {
+        let (rows, weights) = match &self.priorities {
+            Some(priorities) => {
+                let (rows, weights) =
+                    priorities.sample(self.settings.batch_size, &mut self.sampling);
+                (rows, Some(weights))
+            }
+            None => (self.replay.sample(self.settings.batch_size, &mut self.sampling), None),
+        };
+        let batch = self.replay.minibatch(&rows, &self.online.encoding, &self.target.device());
+        let targets = self.targets(&batch);
+        let values = self.descend(&batch, &targets, weights.as_deref());
+        for _ in 1..self.settings.batch_repeats {
+            self.descend(&batch, &targets, weights.as_deref());
+        }
+        if let Some(priorities) = &mut self.priorities {
+            let errors = pick(values.without_autodiff(), taken(&batch)) - targets;
+            for (row, error) in rows.into_iter().zip(errors.try_into_vec_as::<f32>()?) {
+                priorities.reconsider(row, error);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn taken(batch: &Minibatch) -> &[usize] {
+    let Batch::Indices(actions) = &batch.actions else { unreachable!("the actions are discrete") };
+    actions
 }
 
 impl Agent for Dqn {
     fn act(&mut self, observations: &Batch, actions: &mut Batch) -> Result<(), Fault> {
         let epsilon = self.settings.epsilon.at(self.steps);
         actions.clear();
-        for values in self.online.scores(observations)? {
-            actions.push(Value::Index(epsilon_greedy(values, epsilon, &mut self.exploration)));
+        for (env, outputs) in self.online.outputs(observations)?.enumerate() {
+            let (stream, (action, left)) =
+                (&mut self.exploration, slot(&mut self.held, env, || (0, 0)));
+            if *left > 0 {
+                *left -= 1;
+            } else if stream.random_bool(epsilon) {
+                *action = stream.random_range(0..self.actions);
+                *left = if self.settings.hold > 1 {
+                    stream.random_range(0..self.settings.hold)
+                } else {
+                    0
+                };
+            } else {
+                // A dueling network's advantages rank the actions as their values do.
+                *action = greedy(&outputs[..self.actions], stream);
+            }
+            actions.push(Value::Index(*action));
         }
         Ok(())
     }
 
     fn observe(&mut self, transition: &Transition<'_>) -> Result<(), Fault> {
-        if transition.env >= self.windows.len() {
-            self.windows.resize(transition.env + 1, self.empty_window.clone());
+        self.replay
+            .push(transition, |row| self.priorities.iter_mut().for_each(|all| all.admit(row)));
+        if transition.status != Status::Running {
+            slot(&mut self.held, transition.env, || (0, 0)).1 = 0;
         }
-        self.windows[transition.env].push(transition, |experience| self.replay.push(experience));
         self.steps += 1;
 
         let warmed_up = self.steps > self.settings.learning_starts && !self.replay.is_empty();
         if warmed_up && self.steps.is_multiple_of(self.settings.update_every) {
-            self.update();
+            self.update()?;
         }
         if self.steps.is_multiple_of(self.settings.target_every) {
-            self.target.approach(&self.online.network, self.settings.target_tau as f32);
+            self.target.approach(&self.online.mlp, self.settings.target_tau as f32);
         }
         Ok(())
     }
 
+    fn abandon_episodes(&mut self) {
+        self.replay.abandon_episodes();
+    }
+
     fn policy(&self) -> Policy {
-        self.online.clone()
+        let mlp = &self.online.mlp;
+        let joined = self.settings.dueling.then(|| {
+            mlp.remix(mlp.widths().with_outputs(self.actions), dueling_weight(self.actions))
+        });
+        Policy::new(self.online.encoding.clone(), joined.unwrap_or_else(|| mlp.clone()))
+    }
+
+    fn adopt(&mut self, policy: &Policy) -> Result<(), SettingError> {
+        // A dueling network's value is the mean of the action values.
+        let actions = self.actions;
+        let weight =
+            |from, to| if to == actions { 1.0 / actions as f32 } else { identity(from, to) };
+        self.online.adopt(policy, weight)?;
+        self.target = self.online.mlp.clone();
+        Ok(())
     }
 
     fn updates(&self) -> u64 {
@@ -239,44 +318,83 @@ impl Agent for Dqn {
     }
 
     fn metrics(&self) -> Result<Vec<Option<f64>>, Fault> {
-        let loss = self.latest_loss.clone().map(Tensor::try_into_scalar::<f32>).transpose()?;
-        Ok(vec![loss.map(f64::from), Some(self.settings.epsilon.at(self.steps))])
+        Ok(vec![read_loss(&self.latest_loss)?, Some(self.settings.epsilon.at(self.steps))])
     }
 }
 
 #[cfg(test)]
 mod tests {
     use bellows_envs::{CartPole, Env, Group, Seed};
-    use bellows_models::Backend;
+    use bellows_models::{Device, Widths, matrix};
 
     use super::*;
-    use crate::Scaling;
+    use crate::testing::{assert_near, devices, discrete, with_setup};
+
+    /// With `Q(s) = (s, 2s)` and `Q_target(s) = (3s, 1)`.
+    fn linear_agent(settings: Settings, device: &Device) -> (Dqn, Minibatch) {
+        let linear =
+            |values: [f32; 4]| Mlp::from_values(Widths::new(1, &[], 2), values.into(), device);
+        let mut agent = with_setup(&discrete(1, 2), |setup| Dqn::new(settings, setup).unwrap());
+        (agent.online.mlp, agent.target) =
+            (linear([1.0, 2.0, 0.0, 0.0]), linear([3.0, 0.0, 0.0, 1.0]));
+        let batch = Minibatch {
+            observations: matrix(vec![1.0, 1.5], 1, device).into(),
+            actions: Batch::Indices(vec![1, 0]),
+            rewards: vec![1.0, 1.0],
+            discounts: vec![0.5, 0.0],
+            next: matrix(vec![2.0, 100.0], 1, device).into(),
+        };
+        (agent, batch)
+    }
 
     #[test]
     fn the_loss_matches_a_hand_worked_batch() {
-        for backend in Backend::built() {
-            let device = backend.open().unwrap().device;
-            let linear =
-                |values: [f32; 4]| Mlp::from_values(Widths::new(1, &[], 2), values.into(), &device);
-            // Q(s) = (s, 2s) and Q_target(s) = (3s, 1).
-            let (online, target) = (linear([1.0, 2.0, 0.0, 0.0]), linear([3.0, 0.0, 0.0, 1.0]));
-            let batch = || Minibatch {
-                observations: Tensor::from_data([[1.0], [1.5]], &device),
-                actions: vec![1, 0],
-                rewards: vec![1.0, 1.0],
-                discounts: vec![0.5, 0.0],
-                next: Tensor::from_data([[2.0], [100.0]], &device),
+        for device in devices() {
+            let value = |loss, double, weights| {
+                let (mut agent, batch) =
+                    linear_agent(Settings { loss, double, ..Settings::default() }, &device);
+                agent.descend(&batch, &agent.targets(&batch), weights);
+                agent.metrics().unwrap()[0].unwrap()
             };
             // The errors are 2 - (1 + 0.5 * 6) = -2, and 1.5 - 1 = 0.5.
-            let value = |penalty| loss(&online, &target, batch(), penalty).into_scalar::<f32>();
-            assert_eq!(value(Penalty::Squared), (4.0 + 0.25) / 2.0, "{backend}");
-            assert_eq!(value(Penalty::Huber), (1.5 + 0.125) / 2.0, "{backend}");
+            assert_eq!(value(Penalty::Squared, false, None), (4.0 + 0.25) / 2.0);
+            assert_eq!(value(Penalty::Huber, false, None), (1.5 + 0.125) / 2.0);
+            assert_eq!(value(Penalty::Squared, false, Some(&[0.5, 1.0])), (2.0 + 0.25) / 2.0);
+            // The online network prefers the second action, so the first error is 2 - (1 + 0.5 * 1).
+            assert_eq!(value(Penalty::Squared, true, None), 0.25);
         }
     }
 
     #[test]
+    fn a_dueling_policy_has_the_values_that_training_sees() {
+        let settings = Settings { dueling: true, hidden: vec![], ..Settings::default() };
+        let mut agent = with_setup(&discrete(1, 2), |setup| Dqn::new(settings, setup).unwrap());
+        let (widths, device) = (agent.target.widths().clone(), agent.target.device());
+        agent.online.mlp = Mlp::from_values(widths, vec![1.0, 5.0, 10.0, 0.0, 0.0, 0.5], &device);
+        for _ in 0..2 {
+            let trained = agent.values(&agent.online.mlp, &Input::OneHot(vec![0]));
+            assert_near(&trained.try_into_vec_as().unwrap(), &[8.5, 12.5]);
+            assert_near(&agent.policy().values().unwrap(), &[8.0, 12.0, 0.5, 0.5]);
+            agent.adopt(&agent.policy()).unwrap();
+        }
+    }
+
+    #[test]
+    fn a_random_action_is_held_for_half_of_hold_on_average() {
+        let epsilon = Epsilon { start: 1.0, end: 1.0, steps: 0 };
+        let settings = Settings { hold: 9, epsilon, hidden: vec![], ..Settings::default() };
+        let mut agent = with_setup(&discrete(1, 1000), |setup| Dqn::new(settings, setup).unwrap());
+        let mut actions = Batch::Indices(Vec::new());
+        let taken = Vec::from_iter((0..5000).map(|_| {
+            agent.act(&Batch::Indices(vec![0]), &mut actions).unwrap();
+            actions.get(0).index()
+        }));
+        let holds = taken.chunk_by(|a, b| a == b).count();
+        assert!((950..1050).contains(&holds), "{holds}");
+    }
+
+    #[test]
     fn the_target_network_keeps_its_own_schedule() {
-        let device = Backend::cpu().open().unwrap().device;
         let settings = Settings {
             hidden: vec![4],
             update_every: 10,
@@ -284,9 +402,7 @@ mod tests {
             ..Settings::default()
         };
         let spec = CartPole::default().spec();
-        let setup =
-            Setup { spec: &spec, scaling: &Scaling::default(), seed: Seed(0), device: &device };
-        let mut agent = Dqn::new(settings, &setup).unwrap();
+        let mut agent = with_setup(&spec, |setup| Dqn::new(settings, setup).unwrap());
         let mut envs = Group::start(&|| Box::new(CartPole::default()), 1, Seed(0)).unwrap();
 
         let mut copied_at = Vec::new();
@@ -294,7 +410,7 @@ mod tests {
             let before = agent.target.values().unwrap();
             agent.observe(&envs.step(0, Value::Index(step % 2)).unwrap().0).unwrap();
             if agent.target.values().unwrap() != before {
-                assert_eq!(agent.target.values().unwrap(), agent.online.network.values().unwrap());
+                assert_eq!(agent.target.values().unwrap(), agent.online.mlp.values().unwrap());
                 copied_at.push(step);
             }
         }

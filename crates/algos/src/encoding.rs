@@ -1,6 +1,7 @@
 //! From an observation to a network's input.
 
-use bellows_envs::{Space, Value};
+use bellows_envs::{Batch, Space, Value};
+use bellows_models::{Device, Input, matrix};
 use serde::{Deserialize, Serialize};
 
 use crate::SettingError;
@@ -15,7 +16,7 @@ pub struct Scaling {
 }
 
 /// How a network reads an observation.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Encoding {
     /// An index, as this many inputs of which one is 1.
     OneHot(usize),
@@ -67,13 +68,33 @@ impl Encoding {
         }
     }
 
-    /// Whether this reads observations from `space`.
-    pub fn reads(&self, space: &Space) -> bool {
-        match (self, space) {
-            (Self::OneHot(width), Space::Discrete(count)) => width == count,
-            (Self::Scaled { mean, .. }, Space::Box { low, .. }) => mean.len() == low.len(),
+    /// Whether `observation` is of the right kind and size.
+    pub fn fits(&self, observation: Value<'_>) -> bool {
+        match (self, observation) {
+            (Self::OneHot(count), Value::Index(index)) => index < *count,
+            (Self::Scaled { mean, .. }, Value::Vector(vector)) => mean.len() == vector.len(),
             _ => false,
         }
+    }
+
+    /// A network's input for these observations.
+    #[inline]
+    pub(crate) fn input<'a>(
+        &self,
+        observations: impl ExactSizeIterator<Item = Value<'a>>,
+        device: &Device,
+    ) -> Input {
+        if let Self::OneHot(_) = self {
+            return Input::OneHot(observations.map(Value::index).collect());
+        }
+        let mut inputs = Vec::with_capacity(observations.len() * self.width());
+        observations.for_each(|observation| self.append(observation, &mut inputs));
+        matrix(inputs, self.width(), device).into()
+    }
+
+    /// A network's input for these rows of `observations`.
+    pub(crate) fn select(&self, observations: &Batch, rows: &[usize], device: &Device) -> Input {
+        self.input(rows.iter().map(|&row| observations.get(row)), device)
     }
 
     /// Appends the inputs for `observation`.
@@ -93,6 +114,18 @@ impl Encoding {
                 );
             }
             _ => panic!("the observation {observation:?} is not of the policy's space"),
+        }
+    }
+}
+
+/// These rows of `batch`, as they are.
+pub(crate) fn select(batch: &Batch, rows: &[usize]) -> Batch {
+    match batch {
+        Batch::Indices(indices) => Batch::Indices(rows.iter().map(|&row| indices[row]).collect()),
+        &Batch::Vectors { size, ref values } => {
+            let mut chosen = Vec::with_capacity(rows.len() * size);
+            rows.iter().for_each(|row| chosen.extend(&values[row * size..][..size]));
+            Batch::Vectors { size, values: chosen }
         }
     }
 }

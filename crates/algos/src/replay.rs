@@ -1,8 +1,11 @@
-//! Uniform experience replay (Lin, 1992).
+//! Experience replay (Lin, 1992), of n-step returns.
 
-use bellows_envs::{Batch, Spec, Stream, Value};
+use bellows_envs::{Batch, Spec, Stream, Transition, Value};
+use bellows_models::{Device, Input};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
+
+use crate::{Encoding, SettingError, agent::slot, encoding, limits, n_step::NStep};
 
 /// The parts of a target `reward + discount * value(next)` for one observation and action.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,6 +18,15 @@ pub struct Experience<'a> {
     pub next: Value<'a>,
 }
 
+/// Experiences, a row each, as networks read them.
+pub struct Minibatch {
+    pub observations: Input,
+    pub actions: Batch,
+    pub rewards: Vec<f32>,
+    pub discounts: Vec<f32>,
+    pub next: Input,
+}
+
 /// The latest `capacity` experiences. It takes memory only as it fills.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Replay {
@@ -25,47 +37,72 @@ pub struct Replay {
     /// Reward and discount.
     returns: Vec<[f32; 2]>,
     next: Batch,
+    /// One for each environment seen so far; later ones start as `empty_window`.
+    windows: Vec<NStep>,
+    empty_window: NStep,
 }
 
 impl Replay {
-    pub fn new(capacity: usize, spec: &Spec) -> Self {
-        Self {
-            capacity,
+    /// Checks the settings of the same names.
+    pub fn new(
+        [replay_size, batch_size, n_step]: [usize; 3],
+        gamma: f64,
+        spec: &Spec,
+    ) -> Result<Self, SettingError> {
+        SettingError::unless_in("batch_size", batch_size, 1..=limits::MAX_BATCH)?;
+        SettingError::unless_in("gamma", gamma, 0.0..=1.0)?;
+        SettingError::unless_in("n_step", n_step, 1..=1000)?;
+        SettingError::unless_in("replay_size", replay_size, 1..=100_000_000)?;
+        SettingError::unless_holds_batch("replay_size", replay_size, batch_size)?;
+        limits::buffer("replay_size", replay_size as u64, spec)?;
+        Ok(Self {
+            capacity: replay_size,
             cursor: 0,
             observations: Batch::new(&spec.observations),
             actions: Batch::new(&spec.actions),
             returns: Vec::new(),
             next: Batch::new(&spec.observations),
-        }
+            windows: Vec::new(),
+            empty_window: NStep::new(n_step, gamma, spec),
+        })
     }
 
     pub fn is_empty(&self) -> bool {
         self.returns.is_empty()
     }
 
-    pub fn push(&mut self, experience: Experience<'_>) {
-        self.observations.put(self.cursor, experience.observation);
-        self.actions.put(self.cursor, experience.action);
-        self.next.put(self.cursor, experience.next);
-        let returns = [experience.reward, experience.discount];
-        match self.returns.get_mut(self.cursor) {
-            Some(slot) => *slot = returns,
-            None => self.returns.push(returns),
-        }
-        self.cursor = (self.cursor + 1) % self.capacity;
+    /// Stores each return that `step` completes, and tells `stored` its row.
+    pub fn push(&mut self, step: &Transition<'_>, mut stored: impl FnMut(usize)) {
+        slot(&mut self.windows, step.env, || self.empty_window.clone()).push(step, |experience| {
+            self.observations.put(self.cursor, experience.observation);
+            self.actions.put(self.cursor, experience.action);
+            self.next.put(self.cursor, experience.next);
+            *slot(&mut self.returns, self.cursor, || [0.0; 2]) =
+                [experience.reward, experience.discount];
+            stored(self.cursor);
+            self.cursor = (self.cursor + 1) % self.capacity;
+        });
     }
 
-    /// One stored experience, each as likely as any other.
-    #[inline]
-    pub fn sample(&self, stream: &mut Stream) -> Experience<'_> {
-        let row = stream.random_range(0..self.returns.len());
-        let [reward, discount] = self.returns[row];
-        Experience {
-            observation: self.observations.get(row),
-            action: self.actions.get(row),
-            reward,
-            discount,
-            next: self.next.get(row),
+    /// Drops the steps whose returns are not yet complete.
+    pub fn abandon_episodes(&mut self) {
+        self.windows.clear();
+    }
+
+    /// `count` rows, each as likely as any other.
+    pub fn sample(&self, count: usize, stream: &mut Stream) -> Vec<usize> {
+        (0..count).map(|_| stream.random_range(0..self.returns.len())).collect()
+    }
+
+    pub fn minibatch(&self, rows: &[usize], encoding: &Encoding, device: &Device) -> Minibatch {
+        let input = |from: &Batch| encoding.select(from, rows, device);
+        let part = |index: usize| rows.iter().map(|&row| self.returns[row][index]).collect();
+        Minibatch {
+            observations: input(&self.observations),
+            actions: encoding::select(&self.actions, rows),
+            rewards: part(0),
+            discounts: part(1),
+            next: input(&self.next),
         }
     }
 }
@@ -74,39 +111,34 @@ impl Replay {
 mod tests {
     use std::collections::BTreeSet;
 
-    use bellows_envs::{Purpose, Seed, Space};
+    use bellows_envs::{Purpose, Seed, Status};
+    use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
+    use crate::testing::{cpu, discrete, step};
 
-    #[test]
-    fn exactly_the_latest_experiences_are_sampled_each_of_them_whole() {
-        let observations = Space::Box { low: vec![0.0; 2], high: vec![99.0; 2] };
-        let spec = Spec { observations, actions: Space::Discrete(99), step_limit: 1 };
-        let mut stream = Seed(0).stream(Purpose::Replay);
-        for capacity in 1..=5 {
-            let mut replay = Replay::new(capacity, &spec);
-            for item in 0..12 {
-                let number = item as f32;
-                replay.push(Experience {
-                    observation: Value::Vector(&[number, 1.0]),
-                    action: Value::Index(item),
-                    reward: number,
-                    discount: -number,
-                    next: Value::Vector(&[2.0, number]),
-                });
-                let mut seen = BTreeSet::new();
-                for _ in 0..200 {
-                    let Experience { observation, action, reward, discount, next } =
-                        replay.sample(&mut stream);
-                    let number = action.index() as f32;
-                    assert_eq!(
-                        (observation, next),
-                        (Value::Vector(&[number, 1.0]), Value::Vector(&[2.0, number]))
-                    );
-                    assert_eq!((reward, discount), (number, -number));
-                    seen.insert(action.index());
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn exactly_the_latest_experiences_are_sampled_each_of_them_whole(
+            capacity in 1..8_usize, n_step in 1..4_usize, endings in proptest::collection::vec(any::<bool>(), 0..20),
+        ) {
+            let mut replay = Replay::new([capacity, 1, n_step], 0.0, &discrete(99, 99)).unwrap();
+            let (mut stream, mut stored) = (Seed(0).stream(Purpose::Replay), 0_usize);
+            for (item, ended) in endings.into_iter().enumerate() {
+                replay.push(&step(item, item + 30, item as f64, item + 60, Status::terminated_if(ended)), |_| stored += 1);
+                assert!(stored <= item + 1 && (stored + n_step > item + 1) && (!ended || stored == item + 1));
+                if replay.is_empty() {
+                    continue;
                 }
-                assert_eq!(seen, ((item + 1).saturating_sub(capacity)..=item).collect());
+                let batch = replay.minibatch(&replay.sample(200, &mut stream), &Encoding::OneHot(99), &cpu());
+                let (Input::OneHot(items), Input::OneHot(next)) = (batch.observations, batch.next) else { panic!() };
+                for (row, &item) in items.iter().enumerate() {
+                    assert_eq!((batch.actions.get(row).index(), batch.rewards[row]), (item + 30, item as f32));
+                    assert!((item + 60..item + 60 + n_step).contains(&next[row]));
+                }
+                assert_eq!(BTreeSet::from_iter(items), (stored.saturating_sub(capacity)..stored).collect());
             }
         }
     }

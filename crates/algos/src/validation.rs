@@ -13,19 +13,30 @@ use crate::{Fault, Policy, SettingError, evaluate};
 /// only those later episodes decide, since the first were picked for being good.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Validation {
-    /// Training steps between validations. With 0 there are none, and the last policy is kept.
+    /// Training steps between validations; 0 for none.
     pub every: u64,
+    /// Training episodes between validations; 0 for none.
+    pub every_episodes: u64,
     /// Episodes of the screen.
     pub screen_episodes: u64,
-    /// Episodes of the confirmation.
+    /// Episodes of the confirmation. With 0, validation only watches, and keeps no policy.
     pub confirm_episodes: u64,
     /// A confirmed mean of this or more ends training. Infinite for never.
     pub stop_at: f64,
+    /// The score from which the task counts as solved. Infinite for none.
+    pub solved: f64,
 }
 
 impl Default for Validation {
     fn default() -> Self {
-        Self { every: 1000, screen_episodes: 10, confirm_episodes: 100, stop_at: f64::INFINITY }
+        Self {
+            every: 1000,
+            every_episodes: 0,
+            screen_episodes: 10,
+            confirm_episodes: 100,
+            stop_at: f64::INFINITY,
+            solved: f64::INFINITY,
+        }
     }
 }
 
@@ -33,12 +44,22 @@ impl Validation {
     /// Checks the ranges.
     pub fn check(&self) -> Result<(), SettingError> {
         SettingError::unless_in("eval.screen_episodes", self.screen_episodes, 1..=1_000_000)?;
-        SettingError::unless_in("eval.confirm_episodes", self.confirm_episodes, 1..=1_000_000)?;
+        SettingError::unless_in("eval.confirm_episodes", self.confirm_episodes, 0..=1_000_000)?;
         SettingError::unless(
             !self.stop_at.is_nan(),
             "eval.stop_at",
             "must be a number, or inf for never",
+        )?;
+        SettingError::unless(
+            !self.solved.is_nan(),
+            "eval.solved",
+            "must be a number, or inf for none",
         )
+    }
+
+    /// Whether there are any validations.
+    pub fn is_on(&self) -> bool {
+        self.every > 0 || self.every_episodes > 0
     }
 }
 
@@ -47,57 +68,57 @@ impl Validation {
 pub struct Verdict {
     /// The mean score: of the confirmation if there was one, else of the screen.
     pub mean: f64,
+    /// The mean length of the same episodes.
+    pub length: f64,
     /// The number of episodes behind `mean`.
     pub episodes: u64,
     /// Whether this policy is now the kept one.
     pub kept: bool,
 }
 
+/// What validation has found so far.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Validator {
-    settings: Validation,
-    seed: Seed,
     episodes: u64,
     pub steps: u64,
     pub best: Option<(f64, Policy)>,
 }
 
 impl Validator {
-    pub fn new(settings: Validation, seed: Seed) -> Self {
-        Self { settings, seed, episodes: 0, steps: 0, best: None }
-    }
-
-    /// The last step is validated too, so that no training goes unused.
-    pub fn is_due(&self, step: u64, is_last: bool) -> bool {
-        self.settings.every > 0 && (is_last || step.is_multiple_of(self.settings.every))
-    }
-
-    pub fn is_solved(&self) -> bool {
-        self.best.as_ref().is_some_and(|(mean, _)| *mean >= self.settings.stop_at)
-    }
-
-    /// Returns `None` if `stop` cut it short.
+    /// Returns `None`, and changes nothing, if `stop` cut it short.
     pub fn validate(
         &mut self,
         mut policy: Policy,
+        settings: &Validation,
+        seed: Seed,
         make: MakeEnv<'_>,
         stop: &AtomicBool,
     ) -> Result<Option<Verdict>, Fault> {
         let best = self.best.as_ref().map_or(f64::NEG_INFINITY, |(mean, _)| *mean);
-        let mut verdict = None;
-        for episodes in [self.settings.screen_episodes, self.settings.confirm_episodes] {
-            let indices = self.episodes..self.episodes + episodes;
-            let streams = indices.map(|index| self.seed.stream(Purpose::Validation(index)));
-            let Some(played) = evaluate(&mut policy, make, streams, stop)? else { return Ok(None) };
-            self.episodes += episodes;
-            self.steps += played.iter().map(|episode| episode.length).sum::<u64>();
-
-            let mean = played.iter().map(|episode| episode.score).sum::<f64>() / episodes as f64;
-            verdict = Some(Verdict { mean, episodes, kept: mean > best });
-            if mean <= best {
-                return Ok(verdict);
+        let (mut played, mut steps) = (self.episodes, self.steps);
+        let mut play = |episodes: u64| {
+            let streams =
+                (played..played + episodes).map(|index| seed.stream(Purpose::Validation(index)));
+            let verdict = evaluate(&mut policy, make, streams, stop)?.map(|results| {
+                let length: u64 = results.iter().map(|episode| episode.length).sum();
+                (played, steps) = (played + episodes, steps + length);
+                let mean =
+                    results.iter().map(|episode| episode.score).sum::<f64>() / episodes as f64;
+                let kept = mean > best && settings.confirm_episodes > 0;
+                Verdict { mean, length: length as f64 / episodes as f64, episodes, kept }
+            });
+            Ok::<_, Fault>(verdict)
+        };
+        let verdict = match play(settings.screen_episodes)? {
+            Some(screen) if screen.kept => play(settings.confirm_episodes)?,
+            screen => screen,
+        };
+        if let Some(verdict) = verdict {
+            (self.episodes, self.steps) = (played, steps);
+            if verdict.kept {
+                self.best = Some((verdict.mean, policy));
             }
         }
-        self.best = verdict.map(|verdict| (verdict.mean, policy));
         Ok(verdict)
     }
 }

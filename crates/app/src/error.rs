@@ -8,27 +8,31 @@ use bellows_runs::FolderError;
 
 use crate::display::text;
 
-#[derive(Debug, PartialEq)]
+/// Why a command did not do its work.
+#[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Error {
     /// The request is wrong, and nothing was done.
+    #[error("{0}")]
     Request(String),
     /// The work failed.
+    #[error("{0}")]
     Failed(String),
     /// The user stopped the work, and has been told what came of it.
+    #[error("interrupted")]
     Interrupted,
 }
 
 impl Error {
-    pub fn request(message: impl Display) -> Self {
+    pub(crate) fn request(message: impl Display) -> Self {
         Self::Request(message.to_string())
     }
 
-    pub fn failed(message: impl Display) -> Self {
+    pub(crate) fn failed(message: impl Display) -> Self {
         Self::Failed(message.to_string())
     }
 
     /// "unknown `kind` `name`", with the nearest of `known`, or all of them if none is near.
-    pub fn unknown<S: AsRef<str>>(kind: &str, name: &str, known: &[S]) -> Self {
+    pub(crate) fn unknown<S: AsRef<str>>(kind: &str, name: &str, known: &[S]) -> Self {
         let known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
         let likeness = |candidate: &str| {
             let (name, candidate) = (name.to_lowercase(), candidate.to_lowercase());
@@ -44,15 +48,25 @@ impl Error {
     }
 
     /// The same error, saying which file or flag it is about.
-    pub fn within(self, place: impl Display) -> Self {
+    pub(crate) fn within(self, place: impl Display) -> Self {
         match self {
             Self::Request(message) => Self::Request(format!("{place}: {message}")),
+            Self::Failed(message) => Self::Failed(format!("{place}: {message}")),
             other => other,
         }
     }
 
+    /// The same error, with one more sentence.
+    pub(crate) fn followed_by(mut self, sentence: impl Display) -> Self {
+        if let Self::Request(message) | Self::Failed(message) = &mut self {
+            let stop = if message.ends_with(['.', '?']) { "" } else { "." };
+            *message += &format!("{stop} {sentence}");
+        }
+        self
+    }
+
     /// Tells the user, and gives the exit status.
-    pub fn report(self) -> ExitCode {
+    pub(crate) fn report(self) -> ExitCode {
         let (status, message) = match self {
             Self::Failed(message) => (1, message),
             Self::Request(message) => (2, message),

@@ -1,6 +1,7 @@
 //! Bellows: reinforcement learning in pure Rust, on Burn.
 //!
-//! [`main`] is the whole command line. The parts that it is made of are here too:
+//! [`main`] is the whole command line, [`main_with`] is the same for an environment of your own, and
+//! [`load_policy`] opens what either has trained. The parts that they are made of are here too:
 //!
 //! ```
 //! use std::sync::atomic::AtomicBool;
@@ -27,24 +28,71 @@ mod cli;
 mod commands;
 mod config;
 mod display;
+mod environment;
 mod error;
 pub mod policy_file;
+#[cfg(test)]
+mod probes;
+mod run;
+mod study;
 
-use std::process::ExitCode;
+use std::{path::Path, process::ExitCode};
 
 pub use bellows_algos as algos;
 pub use bellows_envs as envs;
 pub use bellows_models as models;
 pub use bellows_runs as runs;
+use clap::CommandFactory;
+pub use error::Error;
+/// The version of `rand` that an environment's [`Stream`](envs::Stream) belongs to.
+pub use rand;
 
 use crate::cli::{Cli, Command};
 
 /// Runs the command that this process was started with, and returns its exit status.
 pub fn main() -> ExitCode {
-    let result = match Cli::from_process().command {
+    dispatch(Cli::from_process().command).map_or_else(Error::report, |()| ExitCode::SUCCESS)
+}
+
+/// [`main`] with one more environment, named `id`, which is the default one for every algorithm.
+pub fn main_with<E: envs::Env + 'static>(
+    id: &'static str,
+    make: impl Fn() -> E + Send + Sync + 'static,
+) -> ExitCode {
+    environment::register(id, Box::new(move || Box::new(make())));
+    main()
+}
+
+/// The kept policy of the run in the folder `path`, or the policy in the file `path`, on the CPU.
+pub fn load_policy(path: impl AsRef<Path>) -> Result<algos::Policy, Error> {
+    let path = path.as_ref();
+    let file =
+        if path.is_file() { path.into() } else { runs::RunFolder::open(path)?.policy(false) };
+    policy_file::open(&file, &commands::cpu()?)
+}
+
+fn dispatch(command: Command) -> Result<(), Error> {
+    // A file that outgrows its quota then gives an error, in place of ending the process.
+    #[cfg(unix)]
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default())?;
+
+    match command {
         Command::Train(arguments) => commands::train::run(&arguments),
+        Command::Resume(arguments) => commands::resume::run(&arguments),
         Command::Eval(arguments) => commands::eval::run(&arguments),
+        Command::Play(arguments) => commands::play::run(&arguments),
+        Command::Report(arguments) => commands::report::run(&arguments),
+        Command::Study(arguments) => commands::study::run(&arguments),
+        Command::Tune(arguments) => commands::tune::run(&arguments),
+        Command::Reproduce(arguments) => commands::reproduce::run(&arguments),
+        Command::Export(arguments) => commands::export::run(&arguments),
         Command::List => commands::list::run(),
-    };
-    result.map_or_else(|error| error.report(), |()| ExitCode::SUCCESS)
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "bellows", &mut script);
+            display::text::result(String::from_utf8_lossy(&script).trim_end())
+        }
+        Command::Work { arm, seed } => study::worker::work(&arm, seed),
+        Command::Task { study, index, count } => study::worker::task(&study, index, count.get()),
+    }
 }

@@ -1,15 +1,20 @@
 //! `policy.safetensors`: everything that acting needs, and nothing that can run.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, path::Path};
 
-use bellows_algos::{Encoding, Policy};
-use bellows_models::{Device, Mlp, TensorReadError, Widths};
+use bellows_algos::{Axis, Body, Bounds, Cells, Encoding, Fault, Head, Network, Policy, Table};
+use bellows_models::{Activation, Device, Mlp, Widths};
+use bellows_runs::read_limited;
 use safetensors::{Dtype, SafeTensorError, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
+
+use self::PolicyFileError::Damaged;
+use crate::error::Error;
 
 const FORMAT: u32 = 1;
 /// One key only: safetensors writes several in random order, and a seed must give the same bytes.
 const METADATA_KEY: &str = "bellows";
+const MAX_FILE_MIB: u64 = 1024;
 
 /// Why a policy cannot be written or read.
 #[derive(Debug, thiserror::Error)]
@@ -26,12 +31,12 @@ pub enum PolicyFileError {
     /// The contents contradict each other or their checksum.
     #[error("the policy file is damaged: {0}")]
     Damaged(&'static str),
-    /// The network holds NaN or infinity.
+    /// The policy holds NaN or infinity.
     #[error("training diverged: a weight is not finite; try a lower `learning_rate`")]
     Diverged,
     /// The device did not return the weights.
-    #[error("the device failed: {0}")]
-    Device(#[from] TensorReadError),
+    #[error(transparent)]
+    Device(#[from] Fault),
 }
 
 #[derive(Deserialize)]
@@ -43,9 +48,10 @@ struct Version {
 struct Description {
     format: u32,
     input: Input,
+    /// 0 for a table.
     layers: usize,
     activation: Activation,
-    head: Head,
+    head: HeadKind,
     /// Of all the tensors' data, in the order of their names.
     crc32c: u32,
 }
@@ -55,112 +61,194 @@ struct Description {
 enum Input {
     OneHot,
     Scaled,
+    Index,
+    Bins,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Activation {
-    Relu,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Head {
+enum HeadKind {
     Argmax,
+    Clip,
+    Squash,
 }
 
 /// The bytes of a policy file.
 pub fn encode(policy: &Policy) -> Result<Vec<u8>, PolicyFileError> {
-    let (values, widths) = (policy.network().values()?, policy.network().widths());
+    let values = policy.values()?;
     if !values.iter().all(|value| value.is_finite()) {
         return Err(PolicyFileError::Diverged);
     }
-    let mut parts = Vec::new();
-    let input = match policy.encoding() {
-        Encoding::OneHot(_) => Input::OneHot,
-        Encoding::Scaled { mean, std } => {
-            parts.push(("input.mean".to_owned(), vec![mean.len()], &mean[..]));
-            parts.push(("input.std".to_owned(), vec![std.len()], &std[..]));
-            Input::Scaled
+    let mut vectors: Vec<(&str, Vec<f32>)> = Vec::new();
+    let mut matrices = Vec::new();
+    let (input, layers, activation) = match policy.body() {
+        Body::Table(Table { cells, actions, .. }) => {
+            matrices.push(("table".to_owned(), vec![cells.count(), *actions], &values[..]));
+            let input = if let Cells::Grid(axes) = cells {
+                let each = |part: fn(&Axis) -> f32| axes.iter().map(part).collect();
+                vectors.push(("input.low", each(|axis| axis.low)));
+                vectors.push(("input.width", each(|axis| axis.width)));
+                vectors.push(("input.bins", each(|axis| axis.bins as f32)));
+                Input::Bins
+            } else {
+                Input::Index
+            };
+            (input, 0, Activation::default())
+        }
+        Body::Network(Network { encoding, mlp, .. }) => {
+            for (index, layer) in mlp.widths().layers().enumerate() {
+                let shape = vec![layer.inputs, layer.outputs];
+                matrices.push((format!("layers.{index}.weight"), shape, &values[layer.weights()]));
+                matrices.push((
+                    format!("layers.{index}.bias"),
+                    vec![layer.outputs],
+                    &values[layer.biases()],
+                ));
+            }
+            let input = if let Encoding::Scaled { mean, std } = encoding {
+                vectors.extend([("input.mean", mean.clone()), ("input.std", std.clone())]);
+                Input::Scaled
+            } else {
+                Input::OneHot
+            };
+            (input, mlp.widths().layers().len(), mlp.widths().activation())
         }
     };
-    for (index, layer) in widths.layers().enumerate() {
-        parts.push((
-            format!("layers.{index}.weight"),
-            vec![layer.inputs, layer.outputs],
-            &values[layer.weights()],
-        ));
-        parts.push((format!("layers.{index}.bias"), vec![layer.outputs], &values[layer.biases()]));
+    let head = match policy.head() {
+        Head::Argmax => HeadKind::Argmax,
+        Head::Clip(_) => HeadKind::Clip,
+        Head::Squash(_) => HeadKind::Squash,
+    };
+    if let Head::Clip(Bounds { low, high }) | Head::Squash(Bounds { low, high }) = policy.head() {
+        vectors.extend([("action.low", low.clone()), ("action.high", high.clone())]);
     }
-    let tensors = parts
-        .into_iter()
+
+    let vectors =
+        vectors.iter().map(|(name, values)| (name.to_string(), vec![values.len()], &values[..]));
+    let tensors = (vectors.chain(matrices))
         .map(|(name, shape, values)| {
             Ok((name, TensorView::new(Dtype::F32, shape, bytemuck::cast_slice(values))?))
         })
         .collect::<Result<Vec<_>, SafeTensorError>>()?;
-
     let description = Description {
         format: FORMAT,
         input,
-        layers: widths.layers().len(),
-        activation: Activation::Relu,
-        head: Head::Argmax,
+        layers,
+        activation,
+        head,
         crc32c: checksum(tensors.clone()),
     };
     let description = serde_json::to_string(&description).expect("a description is JSON");
     Ok(safetensors::serialize(tensors, Some(HashMap::from([(METADATA_KEY.into(), description)])))?)
 }
 
+/// Hands out a file's tensors, and counts them.
+struct Reader<'a> {
+    file: SafeTensors<'a>,
+    taken: usize,
+}
+
+impl Reader<'_> {
+    fn take(&mut self, name: &str, shape: &[usize]) -> Result<Vec<f32>, PolicyFileError> {
+        let tensor = self.file.tensor(name).ok();
+        let tensor =
+            tensor.filter(|tensor| tensor.dtype() == Dtype::F32 && tensor.shape() == shape);
+        let bytes = tensor.ok_or(Damaged("a tensor is missing or misshapen"))?.data();
+        self.taken += 1;
+        Ok(bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect())
+    }
+
+    fn shape<const N: usize>(&self, name: &str) -> Result<[usize; N], PolicyFileError> {
+        let shape: Option<[usize; N]> = self.file.tensor(name)?.shape().try_into().ok();
+        shape.filter(|shape| !shape.contains(&0)).ok_or(Damaged("a tensor is misshapen"))
+    }
+
+    fn table(&mut self, is_binned: bool) -> Result<Table, PolicyFileError> {
+        let [rows, actions] = self.shape("table")?;
+        let mut cells = Cells::Index(rows);
+        if is_binned {
+            let size = self.shape::<1>("input.low")?;
+            let (low, width) = (self.take("input.low", &size)?, self.take("input.width", &size)?);
+            let axes = low.into_iter().zip(width).zip(self.take("input.bins", &size)?);
+            cells = Cells::Grid(
+                axes.map(|((low, width), bins)| Axis { low, width, bins: bins as usize }).collect(),
+            );
+        }
+        Ok(Table { values: self.take("table", &[cells.count(), actions])?, cells, actions })
+    }
+
+    fn network(
+        &mut self,
+        description: &Description,
+        device: &Device,
+    ) -> Result<Network, PolicyFileError> {
+        let (mut widths, mut values) = (Vec::new(), Vec::new());
+        for index in 0..description.layers {
+            let name = format!("layers.{index}.weight");
+            let [inputs, outputs] = self.shape(&name)?;
+            let inputs = widths.pop().unwrap_or(inputs);
+            widths.extend([inputs, outputs]);
+            values.extend(self.take(&name, &[inputs, outputs])?);
+            values.extend(self.take(&format!("layers.{index}.bias"), &[outputs])?);
+        }
+        let &[inputs, ref hidden @ .., outputs] = &widths[..] else {
+            return Err(Damaged("it has no layer"));
+        };
+        let encoding = match description.input {
+            Input::Scaled => Encoding::Scaled {
+                mean: self.take("input.mean", &[inputs])?,
+                std: self.take("input.std", &[inputs])?,
+            },
+            _ => Encoding::OneHot(inputs),
+        };
+        let widths = Widths::new(inputs, hidden, outputs).with_activation(description.activation);
+        Ok(Network::new(encoding, Mlp::from_values(widths, values, device)))
+    }
+}
+
 /// The policy in `bytes`, on `device`, whichever device trained it.
 pub fn decode(bytes: &[u8], device: &Device) -> Result<Policy, PolicyFileError> {
-    use PolicyFileError::Damaged;
-
     let (description, file) = (describe(bytes)?, SafeTensors::deserialize(bytes)?);
     if checksum(file.tensors()) != description.crc32c {
         return Err(Damaged("its checksum does not match"));
     }
-    let floats = |name: &str, shape: &[usize]| {
-        let tensor = file
-            .tensor(name)
-            .ok()
-            .filter(|tensor| tensor.dtype() == Dtype::F32 && tensor.shape() == shape);
-        let bytes = tensor.ok_or(Damaged("a tensor is missing or misshapen"))?.data();
-        Ok::<_, PolicyFileError>(
-            bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect::<Vec<_>>(),
-        )
+    let mut reader = Reader { file, taken: 0 };
+    let body = match (&description.input, description.layers) {
+        (Input::Index, 0) => Body::Table(reader.table(false)?),
+        (Input::Bins, 0) => Body::Table(reader.table(true)?),
+        (Input::Index | Input::Bins, _) => return Err(Damaged("a table has no layers")),
+        _ => Body::Network(reader.network(&description, device)?),
     };
-
-    let (mut widths, mut values) = (Vec::new(), Vec::new());
-    for index in 0..description.layers {
-        let name = format!("layers.{index}.weight");
-        let &[inputs @ (1..), outputs @ (1..)] = file.tensor(&name)?.shape() else {
-            return Err(Damaged("a layer is not a matrix"));
-        };
-        let inputs = widths.pop().unwrap_or(inputs);
-        widths.extend([inputs, outputs]);
-        values.extend(floats(&name, &[inputs, outputs])?);
-        values.extend(floats(&format!("layers.{index}.bias"), &[outputs])?);
-    }
-    let &[inputs, ref hidden @ .., outputs] = &widths[..] else {
-        return Err(Damaged("it has no layer"));
+    let mut bounds = || {
+        let size = [body.outputs()];
+        Ok::<_, PolicyFileError>(Bounds {
+            low: reader.take("action.low", &size)?,
+            high: reader.take("action.high", &size)?,
+        })
     };
-    let (encoding, input_tensors) = match description.input {
-        Input::OneHot => (Encoding::OneHot(inputs), 0),
-        Input::Scaled => (
-            Encoding::Scaled {
-                mean: floats("input.mean", &[inputs])?,
-                std: floats("input.std", &[inputs])?,
-            },
-            2,
-        ),
+    let head = match description.head {
+        HeadKind::Argmax => Head::Argmax,
+        HeadKind::Clip => Head::Clip(bounds()?),
+        HeadKind::Squash => Head::Squash(bounds()?),
     };
-    if file.len() != input_tensors + 2 * description.layers {
+    if reader.taken != reader.file.len() {
         return Err(Damaged("it has tensors that its description leaves out"));
     }
-    Ok(Policy::new(
-        encoding,
-        Mlp::from_values(Widths::new(inputs, hidden, outputs), values, device),
-    ))
+    Ok(Policy::from_parts(body, head))
+}
+
+/// The bytes of the policy file at `path`.
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    let problem = match read_limited(path, MAX_FILE_MIB) {
+        Ok(bytes) => return Ok(bytes),
+        Err(_) if !path.exists() => "there is no policy; its run has saved none yet".into(),
+        Err(error) => format!("cannot read the policy: {error}"),
+    };
+    Err(Error::Request(problem).within(path.display()))
+}
+
+pub(crate) fn open(path: &Path, device: &Device) -> Result<Policy, Error> {
+    decode(&read(path)?, device).map_err(|error| Error::request(error).within(path.display()))
 }
 
 fn describe(bytes: &[u8]) -> Result<Description, PolicyFileError> {
@@ -170,10 +258,10 @@ fn describe(bytes: &[u8]) -> Result<Description, PolicyFileError> {
         .as_ref()
         .and_then(|keys| keys.get(METADATA_KEY))
         .ok_or(PolicyFileError::Foreign)?;
-    let unreadable = |_| PolicyFileError::Damaged("its description is unreadable");
+    let unreadable = |_| Damaged("its description is unreadable");
     match serde_json::from_str(text).map_err(unreadable)? {
         Version { format: FORMAT } => serde_json::from_str(text).map_err(unreadable),
-        Version { format: 0 } => Err(PolicyFileError::Damaged("there is no format 0")),
+        Version { format: 0 } => Err(Damaged("there is no format 0")),
         Version { format } => Err(PolicyFileError::Newer(format)),
     }
 }

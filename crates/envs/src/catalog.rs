@@ -100,11 +100,14 @@ impl EnvEntry {
             && CATALOG.iter().any(|other| other.options.contains(&option))
     }
 
-    /// Finds an environment by its id, in any letter case, with or without the version.
+    /// Whether `id` is its own, in any letter case, with or without the version.
+    pub fn is_named(&self, id: &str) -> bool {
+        let unversioned = self.id.rsplit_once("-v").map_or(self.id, |(name, _)| name);
+        id.eq_ignore_ascii_case(self.id) || id.eq_ignore_ascii_case(unversioned)
+    }
+
+    /// The built-in environment that [is named](Self::is_named) `id`.
     pub fn find(id: &str) -> Option<&'static Self> {
-        CATALOG.iter().find(|entry| {
-            let unversioned = entry.id.rsplit_once("-v").map_or(entry.id, |(name, _)| name);
-            id.eq_ignore_ascii_case(entry.id) || id.eq_ignore_ascii_case(unversioned)
-        })
+        CATALOG.iter().find(|entry| entry.is_named(id))
     }
 }

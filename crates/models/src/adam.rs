@@ -1,17 +1,19 @@
 //! The Adam optimiser, with state that is plain to save.
 
 use burn::tensor::Tensor;
+use serde::{Deserialize, Serialize};
 
-use crate::{Mlp, definition::AdamStep, fused};
+use crate::{Mlp, Stored, definition::AdamStep, fused};
 
 /// Adam for one network, with clipping by the norm of the whole gradient.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Adam {
-    learning_rate: f64,
+    /// The step size, which may be changed between steps.
+    pub learning_rate: f64,
     max_norm: f64,
     /// Each decay rate to the power of the number of steps so far.
     decayed: [f64; 2],
-    moments: Option<[Tensor<1>; 2]>,
+    moments: Option<[Stored; 2]>,
 }
 
 impl Adam {
@@ -31,12 +33,12 @@ impl Adam {
             root_correction: (1.0 - self.decayed[1]).sqrt().recip() as f32,
             max_norm: self.max_norm as f32,
         };
-        let [first, second] =
-            self.moments.take().unwrap_or_else(|| [(); 2].map(|()| gradient.zeros_like()));
+        let [Stored(first), Stored(second)] =
+            self.moments.take().unwrap_or_else(|| [(); 2].map(|()| Stored(gradient.zeros_like())));
         network.update(|parameters| {
             let [parameters, moments @ ..] =
                 fused::adam([parameters, first, second], gradient, step);
-            self.moments = Some(moments);
+            self.moments = Some(moments.map(Stored));
             parameters
         });
     }

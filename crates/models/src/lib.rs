@@ -8,14 +8,25 @@ mod adam;
 mod backend;
 pub mod definition;
 mod fused;
+mod input;
 mod kernel;
 mod mlp;
+mod stored;
 mod widths;
 
 pub use adam::Adam;
 pub use backend::{Backend, BackendError, Compute};
 pub use burn::tensor::{Device, TensorReadError};
-pub use definition::Penalty;
-pub use fused::{td_loss, td_target};
+pub use definition::{Actions, Penalty, Surrogate};
+pub use fused::losses::{
+    double_td_target, soft_value, squared_error, squashed_action, squashed_log_prob,
+    surrogate_loss, td_loss, td_target,
+};
+pub use input::{Input, Rows, matrix};
+pub use kernel::{
+    soft::squash,
+    tanh::{TANH, TanhFit, tanh},
+};
 pub use mlp::Mlp;
-pub use widths::{Layer, Widths};
+pub use stored::{Stored, load_onto};
+pub use widths::{Activation, Layer, Widths};

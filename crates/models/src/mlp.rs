@@ -1,14 +1,17 @@
 //! The multilayer perceptron.
 
+use std::ops::Range;
+
 use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor, TensorData, TensorReadError},
 };
 use rand::{Rng, RngExt};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
-use crate::{Widths, fused};
+use crate::{Input, Rows, Stored, Widths, fused, matrix};
 
-/// Dense layers with ReLU between them.
+/// Dense layers with an activation between them.
 ///
 /// All parameters lie in one tensor, laid out by [`Widths`], so that Burn keeps the books for one
 /// operation per pass instead of several per layer. A clone shares them until either side changes.
@@ -37,9 +40,54 @@ impl Mlp {
     ///
     /// # Panics
     /// If their number does not fit `widths`.
-    pub fn from_values(widths: Widths, values: Vec<f32>, device: &Device) -> Self {
-        let tensor = Tensor::from_data(TensorData::new(values, [widths.parameter_count()]), device);
-        Self { parameters: Some(Param::from_tensor(tensor)), widths }
+    pub fn from_values(widths: Widths, mut values: Vec<f32>, device: &Device) -> Self {
+        widths.clear_constant_weights(&mut values);
+        let data = TensorData::new(values, [widths.parameter_count()]);
+        Self::from_tensor(widths, Tensor::from_data(data, device))
+    }
+
+    /// One layer without biases, in which `weight(input, output)` joins the two.
+    pub fn linear(
+        [inputs, outputs]: [usize; 2],
+        mut weight: impl FnMut(usize, usize) -> f32,
+        device: &Device,
+    ) -> Self {
+        let weights = (0..inputs * outputs).map(|index| weight(index / outputs, index % outputs));
+        let values = weights.chain(std::iter::repeat_n(0.0, outputs)).collect();
+        Self::from_values(Widths::new(inputs, &[], outputs).without_biases(), values, device)
+    }
+
+    fn from_tensor(widths: Widths, parameters: Tensor<1>) -> Self {
+        Self { parameters: Some(Param::from_tensor(parameters)), widths }
+    }
+
+    /// A network of the shape `widths`, whose outputs are sums of this one's times
+    /// `weight(ours, its)`. The weights of a constant output must come out as zero.
+    ///
+    /// # Panics
+    /// If `widths` differs from this network's before the last layer's outputs.
+    pub fn remix(&self, widths: Widths, weight: impl FnMut(usize, usize) -> f32) -> Self {
+        assert!(widths.inputs() == self.widths.inputs() && widths.hidden() == self.widths.hidden());
+        let (parameters, last) = (self.parameters().val(), self.widths.last_layer());
+        let mixer = Self::linear([last.outputs, widths.outputs()], weight, &parameters.device());
+        let layer = parameters.clone().slice(last.all()).reshape([last.inputs + 1, last.outputs]);
+        let mixed = mixer.forward(layer).reshape([-1]);
+        let parameters = match last.all().start {
+            0 => mixed,
+            start => Tensor::cat(vec![parameters.slice(0..start), mixed], 0),
+        };
+        Self::from_tensor(widths, parameters)
+    }
+
+    /// Sets the biases of some outputs.
+    pub fn set_biases(&mut self, outputs: Range<usize>, bias: f32) {
+        let first = self.widths.last_layer().biases().start;
+        self.update(|own| own.slice_fill(first + outputs.start..first + outputs.end, bias));
+    }
+
+    /// Where the parameters lie.
+    pub fn device(&self) -> Device {
+        self.parameters().val().device()
     }
 
     /// A copy of the parameters, read from the device.
@@ -52,21 +100,25 @@ impl Mlp {
         &self.widths
     }
 
-    /// Maps `[batch, inputs]` to `[batch, outputs]`.
-    pub fn forward(&self, input: Tensor<2>) -> Tensor<2> {
-        fused::mlp(self.parameters().val(), input, &self.widths)
+    /// Maps a batch to `[batch, outputs]`.
+    pub fn forward(&self, input: impl Into<Input>) -> Tensor<2> {
+        fused::mlp(self.parameters().val(), input.into(), &self.widths)
     }
 
     /// [`forward`](Self::forward) for acting: rows of `input` in, rows of `output` out.
     ///
     /// On a CPU backend it reads the weights where they lie, and allocates no buffer.
-    pub fn infer(&self, input: &[f32], output: &mut Vec<f32>) -> Result<(), TensorReadError> {
-        let rows = input.len() / self.widths.inputs();
+    pub fn infer(&self, input: Rows<'_>, output: &mut Vec<f32>) -> Result<(), TensorReadError> {
+        let rows = input.count(self.widths.inputs());
         output.resize(rows * self.widths.outputs(), 0.0);
         if !fused::infer(self.parameters().val(), input, &self.widths, output) {
-            let data = TensorData::new(input.to_vec(), [rows, self.widths.inputs()]);
             let parameters = self.parameters().val().without_autodiff();
-            let input = Tensor::from_data(data, &parameters.device());
+            let input = match input {
+                Rows::Dense(values) => {
+                    matrix(values.to_vec(), self.widths.inputs(), &parameters.device()).into()
+                }
+                Rows::OneHot(hot) => Input::OneHot(hot.into()),
+            };
             *output = fused::mlp(parameters, input, &self.widths).try_into_vec_as()?;
         }
         Ok(())
@@ -90,7 +142,14 @@ impl Mlp {
     /// Moves the share `tau` of the way to `source`. At 1 it becomes a copy.
     pub fn approach(&mut self, source: &Self, tau: f32) {
         let source = source.parameters().val();
-        self.update(|own| if tau == 1.0 { source } else { fused::blend(own, source, tau) });
+        self.update(
+            |own| if tau == 1.0 { source } else { fused::blend(own, source, [1.0 - tau, tau]) },
+        );
+    }
+
+    /// Takes one step of plain gradient descent.
+    pub fn descend(&mut self, gradient: Tensor<1>, learning_rate: f32) {
+        self.update(|own| fused::blend(own, gradient, [1.0, -learning_rate]));
     }
 
     pub(crate) fn update(&mut self, change: impl FnOnce(Tensor<1>) -> Tensor<1>) {
@@ -99,5 +158,21 @@ impl Mlp {
 
     fn parameters(&self) -> &Param<Tensor<1>> {
         self.parameters.as_ref().expect("no update is under way")
+    }
+}
+
+impl Serialize for Mlp {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        (&self.widths, Stored(self.parameters().val())).serialize(to)
+    }
+}
+
+impl<'a> Deserialize<'a> for Mlp {
+    fn deserialize<D: Deserializer<'a>>(from: D) -> Result<Self, D::Error> {
+        let (widths, Stored(parameters)): (Widths, _) = Deserialize::deserialize(from)?;
+        if parameters.dims() != [widths.parameter_count()] {
+            return Err(D::Error::custom("a network's parameters do not fit its shape"));
+        }
+        Ok(Self::from_tensor(widths, parameters))
     }
 }

@@ -1,20 +1,26 @@
-//! Creating and finding run folders, and writing whole files in them.
+//! Creating, finding and locking folders, and writing whole files in them.
 
 use std::{
-    fs::{self, File},
-    io::{self, Write},
+    fs::{self, File, TryLockError},
+    io::{self, Read, Write},
     path::{Path, PathBuf},
 };
 
 /// Where runs go unless told otherwise, under the working directory.
 const HOME: &str = "runs";
+/// The operating system's lock on this file ends with its process, so it is never stale.
+const LOCK: &str = "lock";
+const PARTIAL: &str = ".partial";
 
-/// Why a run folder cannot be made or found.
+/// Why a folder cannot be made, found or written.
 #[derive(Debug, thiserror::Error)]
 pub enum FolderError {
     /// Something is already there.
     #[error("{} is not an empty folder, and a run never overwrites anything; choose another with --out", .0.display())]
     Occupied(PathBuf),
+    /// Another process writes there.
+    #[error("{} is in use by another Bellows process; wait for that one, or stop it", .0.display())]
+    Busy(PathBuf),
     /// No run is there.
     #[error("{} is not a run's folder: it has no {}", .0.display(), RunFolder::CONFIG)]
     NotARun(PathBuf),
@@ -26,62 +32,117 @@ pub enum FolderError {
     Io(#[from] io::Error),
 }
 
-/// The folder of one run.
+/// Files for a new folder, by name. The last one marks the folder as made.
+pub type Contents<'a> = &'a [(&'a str, &'a [u8])];
+
+/// The folder of one run, or of a study.
 #[derive(Clone, Debug)]
 pub struct RunFolder(PathBuf);
+
+/// The right to write in a folder, until it is dropped.
+#[derive(Debug)]
+pub struct Lock(#[expect(dead_code, reason = "closing the file ends the lock")] File);
 
 impl RunFolder {
     /// The resolved settings. Having this file is what makes a folder a run.
     pub const CONFIG: &str = "config.toml";
     /// The kept policy.
     pub const POLICY: &str = "policy.safetensors";
+    /// The policy of the last step.
+    pub const LAST_POLICY: &str = "last.safetensors";
+    /// The policy that training started from, if it was a trained one.
+    pub const INITIAL_POLICY: &str = "init.safetensors";
     /// The counts and the test score.
     pub const SUMMARY: &str = "summary.json";
+    /// The episodes of the final test.
+    pub const TEST: &str = "test.csv";
+    /// The report.
+    pub const REPORT: &str = "report.html";
 
-    /// Starts a run in `path`, which must be new or empty.
-    pub fn create_at(path: &Path, config: &str) -> Result<Self, FolderError> {
+    /// Makes the folder `path`, which must be new or empty.
+    pub fn create_at(path: &Path, contents: Contents<'_>) -> Result<(Self, Lock), FolderError> {
         let occupied = || FolderError::Occupied(path.into());
         let refuse = |error: io::Error| match error.kind() {
             io::ErrorKind::AlreadyExists => occupied(),
             _ => failed("create", path, error).into(),
         };
+        // A process that was killed before it wrote the mark may have left some of the rest.
+        let unmarked = contents.split_last().map_or(contents, |(_, rest)| rest);
+        let is_leftover = |name: &str| {
+            path.join(LOCK).metadata().is_ok_and(|lock| lock.is_file() && lock.len() == 0)
+                && (name == LOCK
+                    || unmarked.iter().any(|(own, _)| name == *own)
+                    || contents.iter().any(|(own, _)| name.strip_suffix(PARTIAL) == Some(own)))
+        };
+        let check_free = || {
+            for entry in fs::read_dir(path).map_err(refuse)? {
+                if !is_leftover(&entry.map_err(refuse)?.file_name().to_string_lossy()) {
+                    return Err(occupied());
+                }
+            }
+            Ok(())
+        };
         fs::create_dir_all(path).map_err(refuse)?;
-        if fs::read_dir(path).map_err(refuse)?.next().is_some() {
-            return Err(occupied());
+        check_free()?;
+        let folder = Self(path.into());
+        let lock = folder.lock()?;
+        check_free()?;
+        for (name, bytes) in contents {
+            folder.write(name, bytes)?;
         }
-        // Of two processes that both found the folder empty, only one can create this file.
-        let mut file = File::create_new(path.join(Self::CONFIG)).map_err(refuse)?;
-        file.write_all(config.as_bytes()).map_err(refuse)?;
-        Ok(Self(path.into()))
+        Ok((folder, lock))
     }
 
-    /// Starts a run in a new folder under `runs/`, named by `label` and the local time.
-    pub fn create(label: &str, config: &str) -> Result<Self, FolderError> {
-        let stem = format!("{label}-{}", jiff::Zoned::now().strftime("%Y%m%d-%H%M%S"));
-        fs::create_dir_all(HOME).map_err(|error| failed("create", HOME.as_ref(), error))?;
-        let (mut name, mut attempt) = (stem.clone(), 1);
+    /// Makes a new folder under `runs/`, named by `label` and the local time.
+    pub fn create(label: &str, contents: Contents<'_>) -> Result<(Self, Lock), FolderError> {
+        let mut attempt = 1;
         loop {
-            match Self::create_at(&Path::new(HOME).join(name), config) {
-                Err(FolderError::Occupied(_)) => attempt += 1,
+            match Self::create_at(&Self::new_name(label, attempt), contents) {
+                Err(FolderError::Occupied(_) | FolderError::Busy(_)) => attempt += 1,
                 result => return result,
             }
-            name = format!("{stem}-{attempt}");
         }
+    }
+
+    /// A path under `runs/` for `label` and the local time, which differs for each `attempt`.
+    pub fn new_name(label: &str, attempt: u64) -> PathBuf {
+        let label = label.replace(|letter: char| !letter.is_alphanumeric(), "-");
+        let time = jiff::Zoned::now().strftime("%Y%m%d-%H%M%S");
+        let suffix = if attempt > 1 { format!("-{attempt}") } else { String::new() };
+        Path::new(HOME).join(format!("{label}-{time}{suffix}"))
     }
 
     /// Opens the run in `path`. The word `latest` means the one last started under `runs/`.
     pub fn open(path: &Path) -> Result<Self, FolderError> {
-        if path.join(Self::CONFIG).is_file() {
+        Self::open_marked(path, &[Self::CONFIG])
+    }
+
+    /// [`open`](Self::open) for a folder that holds any of the files `marks`.
+    pub fn open_marked(path: &Path, marks: &[&str]) -> Result<Self, FolderError> {
+        let started = |path: PathBuf| {
+            let mark = marks.iter().find_map(|mark| path.join(mark).metadata().ok())?;
+            Some((mark.modified().ok()?, path))
+        };
+        if started(path.into()).is_some() {
             return Ok(Self(path.into()));
         } else if path != Path::new("latest") {
             return Err(FolderError::NotARun(path.into()));
         }
-        let started = |entry: fs::DirEntry| {
-            let config = entry.path().join(Self::CONFIG).metadata().ok()?;
-            Some((config.modified().ok()?, entry.path()))
-        };
         let entries = fs::read_dir(HOME).into_iter().flatten().flatten();
-        entries.filter_map(started).max().map(|(_, path)| Self(path)).ok_or(FolderError::NoRuns)
+        let latest = entries.filter_map(|entry| started(entry.path())).max();
+        latest.map(|(_, path)| Self(path)).ok_or(FolderError::NoRuns)
+    }
+
+    /// Becomes the folder's one writer.
+    pub fn lock(&self) -> Result<Lock, FolderError> {
+        let path = self.file(LOCK);
+        let file = File::options().append(true).create(true).open(&path);
+        let file = file.map_err(|error| failed("write in", &self.0, error))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Lock(file)),
+            Err(TryLockError::WouldBlock) => Err(FolderError::Busy(self.0.clone())),
+            Err(TryLockError::Error(error)) => Err(failed("lock", &path, error).into()),
+        }
     }
 
     /// The folder's path.
@@ -89,15 +150,74 @@ impl RunFolder {
         &self.0
     }
 
-    /// Writes the file `name`, which appears whole or not at all.
+    /// The path of the file `name` in it.
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
+    /// The path of the kept policy, or of the last one.
+    pub fn policy(&self, last: bool) -> PathBuf {
+        self.file(if last { Self::LAST_POLICY } else { Self::POLICY })
+    }
+
+    /// The folder `name` in it, which the same lock covers.
+    pub fn inner(&self, name: &str) -> Self {
+        Self(self.file(name))
+    }
+
+    /// Writes the file `name`: see [`write_whole`].
     pub fn write(&self, name: &str, contents: &[u8]) -> io::Result<()> {
-        let (path, draft) = (self.0.join(name), self.0.join(format!("{name}.partial")));
-        let written = fs::write(&draft, contents).and_then(|()| fs::rename(&draft, &path));
-        written.map_err(|error| failed("write", &path, error))
+        write_whole(&self.file(name), contents)
+    }
+
+    /// Removes the file `name`, if it is there.
+    pub fn remove(&self, name: &str) -> io::Result<()> {
+        match fs::remove_file(self.file(name)) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                Err(failed("remove", &self.file(name), error))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
+/// Writes a file that appears whole or not at all. One that replaces another reaches the disk first.
+pub fn write_whole(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let draft = write_draft(path, &[contents], path.exists())?;
+    fs::rename(&draft, path).map_err(|error| {
+        let _ = fs::remove_file(draft);
+        failed("write", path, error)
+    })
+}
+
+/// Writes `parts` beside `path`, and says where.
+pub(crate) fn write_draft(path: &Path, parts: &[&[u8]], sync: bool) -> io::Result<PathBuf> {
+    let mut draft = path.as_os_str().to_owned();
+    draft.push(PARTIAL);
+    let written = File::create(&draft).and_then(|mut file| {
+        parts.iter().try_for_each(|part| file.write_all(part))?;
+        if sync { file.sync_data() } else { Ok(()) }
+    });
+    if let Err(error) = written {
+        let _ = fs::remove_file(draft);
+        return Err(failed("write", path, error));
+    }
+    Ok(draft.into())
+}
+
+/// The file's bytes, unless it has more than `mebibytes`.
+pub fn read_limited(path: &Path, mebibytes: u64) -> io::Result<Vec<u8>> {
+    let (file, limit, mut bytes) = (File::open(path)?, mebibytes << 20, Vec::new());
+    // A pipe or a device has no length to ask for.
+    if file.metadata()?.len() > limit
+        || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit
+    {
+        return Err(io::Error::other(format!("such a file may have at most {mebibytes} MiB")));
+    }
+    Ok(bytes)
+}
+
 /// The same error, saying what was done to which path.
-pub(crate) fn failed(action: &str, path: &Path, error: io::Error) -> io::Error {
+pub fn failed(action: &str, path: &Path, error: io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("cannot {action} {}: {error}", path.display()))
 }

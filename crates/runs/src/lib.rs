@@ -1,5 +1,6 @@
 //! Run folders, their logs, statistics, pictures and reports. Knows nothing of Burn.
 
+pub mod checkpoint;
 pub mod film;
 mod folder;
 mod logs;
@@ -10,6 +11,6 @@ mod svg;
 mod tensorboard;
 mod text;
 
-pub use folder::{FolderError, RunFolder};
-pub use logs::Logs;
+pub use folder::{Contents, FolderError, Lock, RunFolder, failed, read_limited, write_whole};
+pub use logs::{LogPosition, Logs, ValidationRow};
 pub use score::Score;

@@ -1,9 +1,10 @@
 //! The statistics of a set of test episodes.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// A summary of episode scores.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Stored")]
 pub struct Score {
     /// The number of episodes.
     pub episodes: usize,
@@ -11,10 +12,29 @@ pub struct Score {
     pub mean: f64,
     /// Their standard deviation, dividing by their number.
     pub std: f64,
+    /// The square of that.
+    pub variance: f64,
     /// The lowest.
     pub min: f64,
     /// The highest.
     pub max: f64,
+}
+
+/// A score in a summary, which need not state the variance.
+#[derive(Deserialize)]
+struct Stored {
+    episodes: usize,
+    mean: f64,
+    std: f64,
+    variance: Option<f64>,
+    min: f64,
+    max: f64,
+}
+
+impl From<Stored> for Score {
+    fn from(Stored { episodes, mean, std, variance, min, max }: Stored) -> Self {
+        Self { episodes, mean, std, variance: variance.unwrap_or(std * std), min, max }
+    }
 }
 
 impl Score {
@@ -22,10 +42,12 @@ impl Score {
     pub fn of(scores: &[f64]) -> Option<Self> {
         let count = scores.len() as f64;
         let mean = scores.iter().sum::<f64>() / count;
+        let variance = scores.iter().map(|score| (score - mean).powi(2)).sum::<f64>() / count;
         Some(Self {
             episodes: scores.len(),
             mean,
-            std: (scores.iter().map(|score| (score - mean).powi(2)).sum::<f64>() / count).sqrt(),
+            std: variance.sqrt(),
+            variance,
             min: scores.iter().copied().reduce(f64::min)?,
             max: scores.iter().copied().reduce(f64::max)?,
         })
@@ -39,7 +61,10 @@ mod tests {
     #[test]
     fn matches_hand_worked_values() {
         let score = Score::of(&[2.0, 4.0, 4.0, 4.0, 5.0, 5.0, 7.0, 9.0]);
-        assert_eq!(score, Some(Score { episodes: 8, mean: 5.0, std: 2.0, min: 2.0, max: 9.0 }));
+        assert_eq!(
+            score,
+            Some(Score { episodes: 8, mean: 5.0, std: 2.0, variance: 4.0, min: 2.0, max: 9.0 })
+        );
         assert_eq!(Score::of(&[]), None);
     }
 }

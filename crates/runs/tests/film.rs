@@ -143,7 +143,7 @@ proptest! {
         prop_assert!(!film.svg(10_000).contains("NaN"));
         let screen = Screen::new(&film.scenery, columns, rows);
         let text = screen.paint(film.frames.last().map_or(&[], |frame| &frame.figures));
-        prop_assert!(screen.rows() <= rows && text.lines().count() == screen.rows().into());
+        prop_assert!(screen.rows() <= rows && text.lines().count() == usize::from(screen.rows()));
         prop_assert!(text.lines().all(|line| line.matches('▀').count() <= columns.into()));
     }
 }

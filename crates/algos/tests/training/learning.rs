@@ -33,8 +33,8 @@ fn states(values: &[f32]) -> Batch {
     Batch::Vectors { size: 1, values: values.into() }
 }
 
-/// One-step and three-step returns, each loss, soft targets, and several environments at once.
-fn variants() -> [Experiment; 3] {
+/// One-step and three-step returns, each loss, soft targets, each switch, and several environments at once.
+fn variants() -> [Experiment; 4] {
     let base = Experiment::default().settings;
     [
         Experiment::default(),
@@ -44,7 +44,11 @@ fn variants() -> [Experiment; 3] {
             ..Experiment::default()
         },
         Experiment {
-            settings: Settings { target_every: 1, target_tau: 0.1, ..base },
+            settings: Settings { target_every: 1, target_tau: 0.1, ..base.clone() },
+            ..Experiment::default()
+        },
+        Experiment {
+            settings: Settings { double: true, dueling: true, prioritized: true, ..base },
             ..Experiment::default()
         },
     ]

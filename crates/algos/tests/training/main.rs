@@ -57,6 +57,7 @@ impl Env for Probe {
 struct Recorder {
     episodes: Vec<(u64, Episode)>,
     metric_steps: Vec<u64>,
+    metrics: Vec<Vec<Option<f64>>>,
     verdicts: Vec<(u64, Verdict)>,
 }
 
@@ -64,7 +65,10 @@ impl Sink for Recorder {
     fn record(&mut self, progress: &Progress, event: Event<'_>) -> io::Result<()> {
         match event {
             Event::Episode(episode) => self.episodes.push((progress.steps, episode)),
-            Event::Metrics(_) => self.metric_steps.push(progress.steps),
+            Event::Metrics(values) => {
+                self.metric_steps.push(progress.steps);
+                self.metrics.push(values.into());
+            }
             Event::Validation(verdict) => self.verdicts.push((progress.steps, verdict)),
         }
         Ok(())

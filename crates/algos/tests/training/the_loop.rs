@@ -1,6 +1,9 @@
 //! Budgets, events, validation and faults.
 
-use std::{cell::Cell, sync::atomic::AtomicBool};
+use std::{
+    cell::Cell,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use bellows_algos::{Budget, Ending, Policy, Validation, evaluate};
 use bellows_envs::{CartPole, Env, Episode, Purpose, Seed};
@@ -16,11 +19,17 @@ fn endless() -> Probe {
 }
 
 fn weights(policy: Policy) -> Vec<f32> {
-    policy.network().values().unwrap()
+    policy.values().unwrap()
 }
 
 fn validating(every: u64, stop_at: f64) -> Experiment {
-    let validation = Validation { every, screen_episodes: 2, confirm_episodes: 10, stop_at };
+    let validation = Validation {
+        every,
+        screen_episodes: 2,
+        confirm_episodes: 10,
+        stop_at,
+        ..Validation::default()
+    };
     Experiment { validation, ..Experiment::default() }
 }
 
@@ -161,4 +170,71 @@ fn memory_stops_growing_once_the_replay_is_full() {
     train_to(2000);
     let growth = allocation_counter::measure(|| train_to(22_000)).bytes_current;
     assert!(growth < 100_000, "{growth} bytes in 20,000 updates");
+}
+
+#[test]
+fn a_validation_without_confirmation_only_watches_and_can_count_in_episodes() {
+    let validation = Validation {
+        every: 0,
+        every_episodes: 3,
+        screen_episodes: 1,
+        confirm_episodes: 0,
+        ..Validation::default()
+    };
+    let make = endless().maker();
+    let mut trainer = Experiment { validation, ..Experiment::default() }.trainer(&make);
+    trainer.limit_episodes(4);
+    let (_, seen) = run(&mut trainer, Budget { steps: 0, episodes: 7 }).unwrap();
+    let found = Vec::from_iter(
+        seen.verdicts.iter().map(|(step, verdict)| (*step, verdict.length, verdict.kept)),
+    );
+    assert_eq!(found, [(12, 5.0, false), (24, 5.0, false), (28, 5.0, false)]);
+    assert!(trainer.best_policy().is_none());
+}
+
+#[test]
+fn the_reward_is_logged_at_each_early_step_and_then_as_a_mean() {
+    let make = Probe::new(99, |count, _| (count + 1.0, f64::from(count) + 1.0, false)).maker();
+    let mut trainer = Experiment::default().trainer(&make);
+    trainer.log_fully(2);
+    let (_, seen) = run(&mut trainer, steps(13)).unwrap();
+    assert_eq!(seen.metric_steps, [1, 2, 10, 13]);
+    assert_eq!(
+        Vec::from_iter(seen.metrics.iter().map(|row| row[2].unwrap())),
+        [1.0, 2.0, 6.5, 12.0]
+    );
+}
+
+#[test]
+fn exploration_goes_on_where_it_was_after_a_restore() {
+    let mut experiment = Experiment::default();
+    experiment.settings.epsilon = bellows_algos::Epsilon { start: 1.0, end: 0.1, steps: 1000 };
+    let (mut first, mut second) = (experiment.trainer(&cartpole), experiment.trainer(&cartpole));
+    run(&mut first, steps(333)).unwrap();
+    assert!(
+        second.restore(&first.save().unwrap(), &experiment.backend.open().unwrap().device).unwrap()
+    );
+    assert_eq!(run(&mut second, steps(500)).unwrap().1.metrics.last().unwrap()[1], Some(0.55));
+}
+
+#[test]
+fn a_validation_that_was_stopped_is_played_again() {
+    let stop = AtomicBool::new(false);
+    let made = Cell::new(0);
+    // The fifth copy is the first of the first confirmation.
+    let stopping = || {
+        stop.store(made.replace(made.get() + 1) == 4 || stop.load(Relaxed), Relaxed);
+        cartpole()
+    };
+    let (mut stopped, mut unbroken) = (
+        validating(50, f64::INFINITY).trainer(&stopping),
+        validating(50, f64::INFINITY).trainer(&cartpole),
+    );
+    assert_eq!(stopped.run(steps(200), &mut [], &stop).unwrap(), Ending::Interrupted);
+    assert_eq!((stopped.progress().steps, stopped.progress().validation_steps), (50, 0));
+    stop.store(false, Relaxed);
+    assert_eq!(
+        run(&mut stopped, steps(200)).unwrap().1.verdicts,
+        run(&mut unbroken, steps(200)).unwrap().1.verdicts
+    );
 }

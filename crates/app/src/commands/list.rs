@@ -1,12 +1,12 @@
 //! `bellows list`.
 
-use bellows_envs::{CATALOG, EnvOptions};
+use bellows_envs::EnvOptions;
 use bellows_models::Backend;
 
-use crate::{catalog::ALGORITHMS, display::text, error::Error};
+use crate::{catalog::ALGORITHMS, display::text, environment, error::Error};
 
 pub fn run() -> Result<(), Error> {
-    let row = |name: &str, about: String| format!("  {name:<18}{about}");
+    let row = |name: &str, about: String| format!("  {name:<26}{about}");
     let mut lines = vec!["Algorithms".to_owned()];
     lines.extend(
         ALGORITHMS
@@ -15,21 +15,22 @@ pub fn run() -> Result<(), Error> {
     );
 
     lines.push("\nEnvironments (--env)".into());
-    for env in CATALOG {
-        let spec = (env.make)(&EnvOptions::default()).spec();
+    for env in environment::entries() {
+        let spec = env.factory(&EnvOptions::default()).map_err(Error::failed)?().spec();
         lines.push(row(
             env.id,
             format!("{}, in episodes of up to {} steps", env.about, spec.step_limit),
         ));
     }
 
+    lines.push(row("gym:ID", "any environment of Gymnasium, run by $BELLOWS_PYTHON".into()));
+
     lines.push("\nPresets (--preset)".into());
     for algo in ALGORITHMS {
-        lines.extend(
-            algo.presets()
-                .iter()
-                .map(|preset| row(&preset.name, format!("{} on {}", algo.name, preset.env))),
-        );
+        for presets in algo.presets().chunk_by(|a, b| a.name == b.name) {
+            let envs = Vec::from_iter(presets.iter().map(|preset| preset.env.as_str()));
+            lines.push(row(&presets[0].name, format!("{} on {}", algo.name, envs.join(", "))));
+        }
     }
 
     lines.push("\nBackends (--backend)".into());

@@ -1,18 +1,30 @@
 //! One file for each command.
 
 pub mod eval;
+pub mod export;
 pub mod list;
+pub mod play;
+pub mod report;
+pub mod reproduce;
+pub mod resume;
+pub mod study;
 pub mod train;
+pub mod tune;
 
 use std::{
-    io,
+    fs, io,
+    path::Path,
     sync::{Arc, atomic::AtomicBool},
 };
 
+use bellows_models::{Backend, Device};
+use bellows_runs::failed;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use crate::error::Error;
+
 /// A flag that Ctrl-C, SIGTERM and a hang-up set, in place of ending the process.
-fn stop_on_signals() -> io::Result<Arc<AtomicBool>> {
+pub fn stop_on_signals() -> io::Result<Arc<AtomicBool>> {
     let stop = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::clone(&stop))?;
@@ -23,4 +35,23 @@ fn stop_on_signals() -> io::Result<Arc<AtomicBool>> {
         signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::clone(&stop))?;
     }
     Ok(stop)
+}
+
+/// Looking at a policy is too little work for a GPU.
+pub fn cpu() -> Result<Device, Error> {
+    Ok(Backend::cpu().open()?.device)
+}
+
+/// Makes the folder for an output file. Only an earlier output of the same kind may be replaced.
+fn prepare_output(path: &Path, extensions: &[&str]) -> Result<(), Error> {
+    let is_same_kind = path
+        .extension()
+        .is_some_and(|own| extensions.iter().any(|kind| own.eq_ignore_ascii_case(kind)));
+    if path.exists() && !(is_same_kind && path.is_file()) {
+        let problem =
+            format_args!("it exists and is not a .{} file, so it is not replaced", extensions[0]);
+        return Err(Error::request(problem).within(path.display()));
+    }
+    let folder = path.parent().unwrap_or(path);
+    Ok(fs::create_dir_all(folder).map_err(|error| failed("create", folder, error))?)
 }

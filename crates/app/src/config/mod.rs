@@ -1,26 +1,37 @@
 //! From a request to a run's settings: defaults, then the preset, the user's file, and flags.
 
+mod inherit;
+mod layer;
 pub mod value;
 
-use std::{fs::File, io::Read, path::Path};
+use std::{path::Path, sync::LazyLock};
 
 use bellows_algos::{Algorithm, Budget, Scaling, SettingError, Validation};
-use bellows_envs::{CATALOG, Env, EnvEntry, EnvOptions, Seed};
+use bellows_envs::{EnvOptions, Factory, Seed};
 use bellows_models::Backend;
+use bellows_runs::{Contents, RunFolder};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
+use self::inherit::Ancestor;
+pub use self::layer::{Layer, read_table};
 use crate::{
     catalog::{AlgoEntry, DEFAULT_PRESET},
-    cli::TrainArguments,
+    cli::RunArguments,
+    environment::Environment,
     error::Error,
+    policy_file,
 };
 
-/// The version of a run folder's layout.
-const FORMAT: i64 = 1;
-const MAX_FILE_BYTES: u64 = 1 << 20;
+/// The version of a folder's layout.
+pub const FORMAT: i64 = 1;
 pub const TEST_EPISODES: u64 = 100;
 pub const MAX_TEST_EPISODES: u64 = 10_000_000;
+
+/// For each environment that has one, the score from which it counts as solved.
+static SOLVED: LazyLock<Table> = LazyLock::new(|| {
+    include_str!("../../../../assets/solved.toml").parse().expect("the thresholds are TOML")
+});
 
 /// The settings that every algorithm has.
 #[derive(Serialize, Deserialize)]
@@ -31,17 +42,23 @@ pub struct Common {
     pub backend: Backend,
     #[serde(flatten)]
     pub budget: Budget,
+    /// The path of a policy to start from, or nothing.
+    pub init: String,
+    pub report: bool,
     pub env: EnvSettings,
     pub input: Scaling,
     pub eval: EvalSettings,
+    pub log: LogSettings,
+    pub checkpoint: CheckpointSettings,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct EnvSettings {
     pub id: String,
     pub count: usize,
+    pub train_limit: u64,
     #[serde(flatten)]
-    options: EnvOptions,
+    pub options: EnvOptions,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,72 +68,141 @@ pub struct EvalSettings {
     pub validation: Validation,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct LogSettings {
+    pub full_steps: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CheckpointSettings {
+    pub seconds: f64,
+}
+
 /// Every setting of a run.
 pub struct Config {
     pub common: Common,
     pub algorithm: Box<dyn Algorithm>,
-    env: &'static EnvEntry,
+    pub env: Environment,
+    algo: &'static AlgoEntry,
     table: Table,
 }
 
-/// Settings, and where they came from, for messages.
-struct Layer {
-    origin: String,
-    settings: Table,
+/// What a user asked for, before it is laid over a preset.
+#[derive(Clone)]
+pub struct Request<'a> {
+    pub algo: Option<String>,
+    pub preset: Option<String>,
+    init: Option<&'a Path>,
+    /// Later ones win.
+    pub layers: Vec<Layer>,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(algo: Option<&str>, arguments: &'a RunArguments) -> Result<Self, Error> {
+        let mut layers = Vec::from_iter(arguments.config.as_deref().map(Layer::read).transpose()?);
+        layers.extend([Layer::from_set(&arguments.set)?, Layer::from_flags(arguments)]);
+        let (algo, preset) = (algo.map(String::from), arguments.preset.clone());
+        Ok(Self { algo, preset, init: arguments.init.as_deref(), layers })
+    }
+
+    pub fn resolve(&self) -> Result<Config, Error> {
+        let algo = self.algo.as_deref().ok_or(Error::request("name an algorithm, such as dqn"))?;
+        let algo = AlgoEntry::find(algo)?;
+        let ancestor = self.init.map(Ancestor::open).transpose()?;
+        let asked = last_env(&self.layers)?.or(ancestor.as_ref().map(|run| run.config.env.clone()));
+        let name = self.preset.as_deref().unwrap_or(DEFAULT_PRESET);
+        let preset = algo.preset(name, asked.as_ref().map(Environment::id))?;
+        let env = Environment::find(&preset.env)?;
+
+        let origin = format_args!("the preset {}", preset.name);
+        let mut base =
+            Config::new(algo, &env, &[Layer::new(origin, value::flatten(&preset.settings))])?;
+        if let Some(ancestor) = ancestor {
+            base = ancestor.bequeath(&base, self.preset.is_none())?;
+        }
+        base.with(&self.layers)
+    }
 }
 
 impl Config {
-    /// The settings that `train` is asked for.
-    pub fn requested(arguments: &TrainArguments) -> Result<Self, Error> {
-        let algo = AlgoEntry::find(&arguments.algo)?;
-        let mut layers = Vec::from_iter(arguments.config.as_deref().map(Layer::read).transpose()?);
-        layers.extend([Layer::from_set(&arguments.set)?, Layer::from_flags(arguments)]);
-
-        let asked = last_env(&layers)?.map(|env| env.id);
-        let preset = algo.preset(arguments.preset.as_deref().unwrap_or(DEFAULT_PRESET), asked)?;
-        layers.insert(
-            0,
-            Layer { origin: format!("the preset {}", preset.name), settings: preset.settings },
-        );
-        Self::resolve(algo, find_env(&preset.env)?, &layers)
+    fn new(algo: &'static AlgoEntry, env: &Environment, layers: &[Layer]) -> Result<Self, Error> {
+        Self::laid_over(None, algo, env, layers)
     }
 
-    /// The settings that a run stored.
+    /// The settings that a run or a study stored.
     pub fn stored(path: &Path) -> Result<Self, Error> {
         let layers = [Layer::read(path)?];
-        let algo = layers[0].settings.get("algo").and_then(Value::as_str);
+        let algo = layers[0].get("algo").and_then(Value::as_str);
         let (Some(algo), Some(env)) = (algo, last_env(&layers)?) else {
-            return Err(Error::request(
-                "`algo` or `env.id` is missing, so this is not a run's file",
-            )
-            .within(path.display()));
+            let problem = "`algo` or `env.id` is missing, so this is not a run's file";
+            return Err(Error::request(problem).within(path.display()));
         };
-        Self::resolve(AlgoEntry::find(algo)?, env, &layers)
+        Self::new(AlgoEntry::find(algo)?, &env, &layers)
     }
 
-    fn resolve(algo: &AlgoEntry, env: &'static EnvEntry, layers: &[Layer]) -> Result<Self, Error> {
+    pub fn of(folder: &RunFolder) -> Result<Self, Error> {
+        Self::stored(&folder.file(RunFolder::CONFIG))
+    }
+
+    /// These settings with others laid over them.
+    pub fn with(&self, layers: &[Layer]) -> Result<Self, Error> {
+        Self::laid_over(Some(&self.table), self.algo, &self.env, layers)
+    }
+
+    fn laid_over(
+        base: Option<&Table>,
+        algo: &'static AlgoEntry,
+        env: &Environment,
+        layers: &[Layer],
+    ) -> Result<Self, Error> {
         let defaults = defaults(algo, env);
-        let mut table = defaults.clone();
+        let (models, mut table) = (value::flatten(&defaults), base.cloned().unwrap_or(defaults));
         for layer in layers {
-            layer
-                .apply(&mut table, &defaults, algo, env)
-                .map_err(|error| error.within(&layer.origin))?;
+            layer.apply(&mut table, &models, algo, env)?;
         }
         table["algo"] = algo.name.into();
-        table["env"]["id"] = env.id.into();
+        table["env"]["id"] = env.id().into();
 
         let common: Common = value::read(&table)?;
         common.check()?;
-        Ok(Self { common, algorithm: (algo.read)(&table)?, env, table })
+        Ok(Self { common, algorithm: (algo.read)(&table)?, env: env.clone(), algo, table })
     }
 
-    pub fn make_env(&self) -> Box<dyn Env> {
-        (self.env.make)(&self.common.env.options)
+    pub fn factory(&self) -> Result<Factory, Error> {
+        self.env.factory(&self.common.env.options)
+    }
+
+    /// Such as "dqn on CartPole-v1".
+    pub fn title(&self) -> String {
+        format!("{} on {}", self.common.algo, self.common.env.id)
+    }
+
+    /// The settings as a folder stores them, beside its own copy of the policy to start from.
+    pub fn portable(&self) -> Table {
+        let mut table = self.table.clone();
+        if !self.common.init.is_empty() {
+            table["init"] = RunFolder::INITIAL_POLICY.into();
+        }
+        table
     }
 
     /// A file from which `--config` repeats the run.
     pub fn to_toml(&self) -> String {
-        self.table.to_string()
+        self.portable().to_string()
+    }
+
+    /// Hands `create` all that a new folder needs to hold these settings under `name`.
+    pub fn store<T>(
+        &self,
+        name: &str,
+        create: impl FnOnce(Contents<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let text = self.to_toml();
+        if self.common.init.is_empty() {
+            return create(&[(name, text.as_bytes())]);
+        }
+        let policy = policy_file::read(self.common.init.as_ref())?;
+        create(&[(RunFolder::INITIAL_POLICY, &policy), (name, text.as_bytes())])
     }
 }
 
@@ -131,102 +217,36 @@ impl Common {
         )?;
         SettingError::unless_in("env.count", self.env.count, 1..=4096)?;
         SettingError::unless_in("eval.episodes", self.eval.episodes, 0..=MAX_TEST_EPISODES)?;
+        let seconds = self.checkpoint.seconds;
+        let problem = format_args!("must be 0 or more, not {seconds}");
+        SettingError::unless(seconds >= 0.0, "checkpoint.seconds", problem)?;
         self.eval.validation.check()
     }
 }
 
-impl Layer {
-    fn read(path: &Path) -> Result<Self, Error> {
-        let origin = path.display().to_string();
-        let wrong = |problem: String| Error::Request(problem).within(&origin);
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|error| wrong(format!("cannot read it: {error}")))?;
-        if bytes.len() as u64 > MAX_FILE_BYTES {
-            return Err(wrong("a settings file may have at most 1 MiB".into()));
-        }
-        let text = String::from_utf8(bytes)
-            .map_err(|_| wrong("this is not UTF-8 text; save it as UTF-8".into()))?;
-        let settings: Table =
-            text.parse().map_err(|error| wrong(format!("{error}").trim_end().into()))?;
-        match settings.get("format").and_then(Value::as_integer) {
-            Some(format) if format > FORMAT => Err(wrong(format!(
-                "format {format} is from a newer Bellows; this one reads format {FORMAT}"
-            ))),
-            _ => Ok(Self { origin, settings }),
-        }
-    }
-
-    fn from_set(pairs: &[String]) -> Result<Self, Error> {
-        let settings = pairs.iter().map(|pair| match pair.split_once('=') {
-            Some((key, text)) => Ok((key.trim().to_owned(), value::parse(text))),
-            None => Err(Error::request(format_args!(
-                "--set takes KEY=VALUE, such as gamma=0.9, not `{pair}`"
-            ))),
-        });
-        Ok(Self { origin: "--set".into(), settings: settings.collect::<Result<_, _>>()? })
-    }
-
-    fn from_flags(arguments: &TrainArguments) -> Self {
-        // The flags' parser keeps these below 2^63.
-        let count = |number: u64| Value::Integer(number as i64);
-        let given = [
-            ("env.id", arguments.env.as_deref().map(Value::from)),
-            ("seed", arguments.seed.map(count)),
-            ("backend", arguments.backend.map(|backend| backend.name().into())),
-            ("steps", arguments.steps.map(count)),
-            ("episodes", arguments.episodes.map(count)),
-            ("eval.stop_at", arguments.steps.or(arguments.episodes).map(|_| f64::INFINITY.into())),
-        ];
-        let settings = given.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
-        Self { origin: "the flags".into(), settings: settings.collect() }
-    }
-
-    fn apply(
-        &self,
-        table: &mut Table,
-        defaults: &Table,
-        algo: &AlgoEntry,
-        env: &EnvEntry,
-    ) -> Result<(), Error> {
-        let named = self.settings.get("algo").and_then(Value::as_str).unwrap_or(algo.name);
-        if !named.eq_ignore_ascii_case(algo.name) {
-            return Err(Error::request(format_args!(
-                "these settings are for {named}, not {}",
-                algo.name
-            )));
-        }
-        for (key, _) in value::flatten(&self.settings) {
-            if let Some(option) = key.strip_prefix("env.").filter(|option| env.lacks(option)) {
-                return Err(Error::request(format_args!(
-                    "`env.{option}` does not apply to {}",
-                    env.id
-                )));
-            }
-        }
-        // Someone who asks for 5,000 episodes does not mean "or the preset's steps, if sooner".
-        if ["steps", "episodes"]
-            .iter()
-            .any(|&key| self.settings.get(key).and_then(value::whole) > Some(0))
-        {
-            (table["steps"], table["episodes"]) = (0.into(), 0.into());
-        }
-        value::overlay(table, &self.settings, defaults)
-    }
-}
-
 /// Every key that this algorithm and environment read, and no other.
-fn defaults(algo: &AlgoEntry, env: &EnvEntry) -> Table {
+fn defaults(algo: &AlgoEntry, env: &Environment) -> Table {
+    let solved = SOLVED.get(env.id().trim_start_matches("gym:")).and_then(Value::as_float);
+    let validation =
+        Validation { solved: solved.unwrap_or(f64::INFINITY), ..Validation::default() };
     let mut table = value::table(&Common {
         format: FORMAT,
         algo: algo.name.into(),
         seed: Seed(0),
         backend: Backend::default(),
         budget: Budget { steps: 50_000, episodes: 0 },
-        env: EnvSettings { id: env.id.into(), count: 1, options: EnvOptions::default() },
+        init: String::new(),
+        report: true,
+        env: EnvSettings {
+            id: env.id().into(),
+            count: 1,
+            train_limit: 0,
+            options: EnvOptions::default(),
+        },
         input: Scaling::default(),
-        eval: EvalSettings { episodes: TEST_EPISODES, validation: Validation::default() },
+        eval: EvalSettings { episodes: TEST_EPISODES, validation },
+        log: LogSettings { full_steps: 0 },
+        checkpoint: CheckpointSettings { seconds: 30.0 },
     });
     if let Value::Table(settings) = &mut table["env"] {
         settings.retain(|key, _| !env.lacks(key));
@@ -235,17 +255,10 @@ fn defaults(algo: &AlgoEntry, env: &EnvEntry) -> Table {
     table
 }
 
-fn find_env(id: &str) -> Result<&'static EnvEntry, Error> {
-    EnvEntry::find(id).ok_or_else(|| {
-        Error::unknown("environment", id, &Vec::from_iter(CATALOG.iter().map(|env| env.id)))
-    })
-}
-
 /// The environment that the last layer to name one names.
-fn last_env(layers: &[Layer]) -> Result<Option<&'static EnvEntry>, Error> {
-    let mut settings = layers.iter().flat_map(|layer| value::flatten(&layer.settings));
-    let id = settings.rfind(|(key, _)| key == "env.id");
-    id.as_ref().and_then(|(_, id)| id.as_str()).map(find_env).transpose()
+fn last_env(layers: &[Layer]) -> Result<Option<Environment>, Error> {
+    let id = layers.iter().rev().find_map(|layer| layer.get("env.id"));
+    id.and_then(Value::as_str).map(Environment::find).transpose()
 }
 
 #[cfg(test)]

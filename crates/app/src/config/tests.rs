@@ -1,4 +1,5 @@
 use clap::Parser;
+use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 
 use super::*;
 use crate::{
@@ -7,12 +8,16 @@ use crate::{
 };
 
 fn request(flags: &[&str]) -> Result<Config, Error> {
+    request_for("dqn", flags)
+}
+
+fn request_for(algo: &str, flags: &[&str]) -> Result<Config, Error> {
     let Command::Train(arguments) =
-        Cli::parse_from([&["bellows", "train", "dqn"], flags].concat()).command
+        Cli::parse_from([&["bellows", "train", algo], flags].concat()).command
     else {
         unreachable!("the command is train")
     };
-    Config::requested(&arguments)
+    Request::new(Some(algo), &arguments.run)?.resolve()
 }
 
 fn with_file(contents: &[u8], flags: &[&str]) -> Result<Config, Error> {
@@ -139,17 +144,62 @@ fn a_wrong_request_names_its_cause() {
 }
 
 #[test]
-fn every_preset_resolves_and_its_stored_file_resolves_to_itself() {
+fn one_validation_interval_in_a_layer_lifts_the_other() {
+    let intervals = |set| {
+        let validation = request_for("q-learning", &["--preset", "lab", "--set", set])
+            .unwrap()
+            .common
+            .eval
+            .validation;
+        [validation.every, validation.every_episodes]
+    };
+    assert_eq!(
+        ["seed=1", "eval.every=0", "eval.every=7"].map(intervals),
+        [[0, 100], [0, 0], [7, 0]]
+    );
+}
+
+#[test]
+fn every_preset_makes_an_agent_and_its_stored_file_resolves_to_itself() {
     for algo in ALGORITHMS {
         for preset in algo.presets() {
-            let arguments = TrainArguments {
-                algo: algo.name.into(),
-                preset: Some(preset.name),
-                env: Some(preset.env),
-                ..TrainArguments::default()
-            };
-            let stored = Config::requested(&arguments).unwrap().to_toml();
-            assert_eq!(with_file(stored.as_bytes(), &[]).unwrap().to_toml(), stored);
+            let config =
+                request_for(algo.name, &["--preset", &preset.name, "--env", &preset.env]).unwrap();
+            if !preset.env.starts_with("gym:") {
+                train(&config, 0).unwrap();
+            }
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, config.to_toml()).unwrap();
+            assert_eq!(Config::stored(file.path()).unwrap().to_toml(), config.to_toml());
+        }
+    }
+}
+
+fn train(config: &Config, steps: u64) -> Result<(), Error> {
+    let (make, compute) = (config.factory()?, Backend::cpu().open()?);
+    let mut trainer = crate::run::untrained(config, &make, &compute)?;
+    if steps > 0 {
+        trainer.advance(Budget { steps, episodes: 0 }, &mut [], &Default::default(), None)?;
+    }
+    Ok(())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_settings_are_refused_or_train_without_a_panic(algo: Index, env: Index, changes: [(Index, Index); 2]) {
+        const VALUES: [&str; 20] = [
+            "0", "1", "2", "3", "-1", "0.5", "1e-40", "1e18", "1e300", "nan", "inf", "-inf", "[]", "[0]", "1,2", "true", "", "é", "{a=1}", "9223372036854775807",
+        ];
+        let (algo, env) = (algo.get(ALGORITHMS).name, env.get(bellows_envs::CATALOG).id);
+        let keys = value::flatten(&request_for(algo, &["--env", env]).unwrap().table);
+        let quick = ["learning_starts=2", "rollout_size=4", "batch_size=2", "hidden=3", "env.step_limit=20", "bins=2"];
+        let quick = quick.into_iter().filter(|pair| keys.iter().any(|(key, _)| pair.starts_with(&format!("{key}="))));
+        let changes = changes.map(|(key, value)| format!("{}={}", key.get(&keys).0, value.get(&VALUES)));
+        let flags = Vec::from_iter(quick.chain(changes.iter().map(String::as_str)).flat_map(|pair| ["--set", pair]));
+        if let Err(error) = request_for(algo, &[&["--env", env], &flags[..]].concat()).and_then(|config| train(&config, 25)) {
+            assert!(error.to_string().contains('`') || error.to_string().contains(": "), "{error}");
         }
     }
 }

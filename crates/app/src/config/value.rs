@@ -5,6 +5,23 @@ use toml::{Table, Value};
 
 use crate::error::Error;
 
+/// The settings whose text is kept as it is written.
+const PATHS: [&str; 2] = ["env.map", "init"];
+
+/// [`parse`], but a path that looks like a number or a list stays a path.
+pub fn parse_for(key: &str, text: &str) -> Value {
+    match parse(text) {
+        Value::String(unquoted) if text.trim() != unquoted => unquoted.into(),
+        _ if PATHS.contains(&key) => text.into(),
+        value => value,
+    }
+}
+
+/// A number from a flag, whose parser keeps it below 2^63.
+pub fn count(number: u64) -> Value {
+    Value::Integer(number as i64)
+}
+
 /// A value from the command line: TOML, or else a bare number, list, truth value or word.
 pub fn parse(text: &str) -> Value {
     let text = text.trim();
@@ -58,20 +75,39 @@ pub fn flatten(table: &Table) -> Vec<(String, Value)> {
     settings
 }
 
-/// Overwrites settings of `base`. `defaults` says which keys exist and what type each has.
-pub fn overlay(base: &mut Table, layer: &Table, defaults: &Table) -> Result<(), Error> {
-    let models = flatten(defaults);
-    for (key, value) in flatten(layer) {
-        let model = models.iter().find(|(known, _)| *known == key);
-        let (Some(slot), Some((_, model))) = (slot(base, &key), model) else {
-            let known: Vec<&String> = models.iter().map(|(key, _)| key).collect();
-            return Err(Error::unknown("setting", &key, &known));
-        };
-        *slot = conform(&value, model).map_err(|expected| {
-            Error::request(format_args!("`{key}` must be {expected}, not {value}"))
-        })?;
-    }
+/// Overwrites one setting of `base`. `defaults` says which keys exist and what type each has.
+pub fn overwrite(
+    base: &mut Table,
+    key: &str,
+    value: &Value,
+    defaults: &[(String, Value)],
+) -> Result<(), Error> {
+    let model = defaults.iter().find(|(known, _)| known == key);
+    let (Some(slot), Some((_, model))) = (slot(base, key), model) else {
+        let known: Vec<&String> = defaults.iter().map(|(key, _)| key).collect();
+        return Err(Error::unknown("setting", key, &known));
+    };
+    let conformed = match value.as_str() {
+        Some(_) if PATHS.contains(&key) => Ok(value.clone()),
+        _ => conform(value, model),
+    };
+    *slot = conformed.map_err(|expected| {
+        Error::request(format_args!("`{key}` must be {expected}, not {}", brief(value)))
+    })?;
     Ok(())
+}
+
+/// A setting's value on one short line.
+pub fn brief(value: &Value) -> String {
+    const LONGEST: usize = 120;
+    let text = match value.as_str() {
+        Some(rows) if rows.contains('\n') => Vec::from_iter(rows.lines()).join(" / "),
+        _ => value.to_string(),
+    };
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text,
+    }
 }
 
 fn slot<'a>(table: &'a mut Table, key: &str) -> Option<&'a mut Value> {

@@ -63,6 +63,7 @@ impl Dashboard {
         title: String,
         metric_names: &[&str],
         budget: Budget,
+        from: &Progress,
         stop: &Arc<AtomicBool>,
     ) -> io::Result<Self> {
         #[cfg(unix)]
@@ -82,7 +83,7 @@ impl Dashboard {
             });
             metric_id
         };
-        let plots = Plots::new(metric_names, budget);
+        let plots = Plots::new(metric_names, budget, from);
         let heading = register(title, MetricAttributes::None);
         let ids = plots
             .names
@@ -103,7 +104,7 @@ impl Dashboard {
             refreshed: Instant::now(),
         };
         dashboard.announce("q stops and saves.".into());
-        dashboard.refresh(&Progress::default());
+        dashboard.refresh(from);
         Ok(dashboard)
     }
 

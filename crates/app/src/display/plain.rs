@@ -13,7 +13,7 @@ use super::text;
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 pub struct Plain {
-    metric_names: &'static [&'static str],
+    metric_names: Vec<&'static str>,
     printed_at: Instant,
     /// The counts at the last line.
     printed: Progress,
@@ -23,11 +23,11 @@ pub struct Plain {
 }
 
 impl Plain {
-    pub fn new(metric_names: &'static [&'static str]) -> Self {
+    pub fn new(metric_names: Vec<&'static str>, from: Progress) -> Self {
         Self {
             metric_names,
             printed_at: Instant::now(),
-            printed: Progress::default(),
+            printed: from,
             pause: Duration::from_secs(1),
             metrics: Vec::new(),
             validation: None,

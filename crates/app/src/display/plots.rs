@@ -10,6 +10,8 @@ use std::{
 
 use bellows_algos::{Budget, Event, Progress};
 
+use super::text::{self, count};
+
 /// A tick is the smallest power of ten that gives a budget no more ticks than this...
 const TICKS: u64 = 5000;
 /// ...but no longer than these, so that a huge budget's curves still start at once.
@@ -47,14 +49,17 @@ pub struct Plots {
     returns: VecDeque<f64>,
     budget: Budget,
     tick: u64,
+    /// Where a resumed run took up, which is where the x axis starts.
+    origin: u64,
     next_tick: u64,
     /// The time and step at which the present and the previous timing began.
     timings: [(Instant, u64); 2],
 }
 
 impl Plots {
-    pub fn new(metric_names: &[&str], budget: Budget) -> Self {
-        let capitalised = metric_names.iter().map(|name| name[..1].to_uppercase() + &name[1..]);
+    pub fn new(metric_names: &[&str], budget: Budget, from: &Progress) -> Self {
+        let capitalised =
+            metric_names.iter().map(|name| text::capitalised(&name.replace('_', " ")));
         let names: Vec<String> =
             ["Return".into()].into_iter().chain(capitalised).chain(["Steps/s".into()]).collect();
         let (total, longest) = match budget.steps {
@@ -63,6 +68,8 @@ impl Plots {
         };
         let tick =
             ((total - 1) / TICKS).checked_ilog10().map_or(1, |digits| 10_u64.pow(digits + 1));
+        let tick = tick.min(longest);
+        let origin = if budget.steps == 0 { from.episodes } else { from.steps };
         Self {
             latest: vec![None; names.len()],
             plotted: vec![0; names.len()],
@@ -72,9 +79,10 @@ impl Plots {
             unplotted: Vec::new(),
             returns: VecDeque::new(),
             budget,
-            tick: tick.min(longest),
+            tick,
+            origin,
             next_tick: 0,
-            timings: [(Instant::now(), 0); 2],
+            timings: [(Instant::now(), from.steps); 2],
         }
     }
 
@@ -89,15 +97,15 @@ impl Plots {
     /// What one unit of the x axis is.
     pub fn unit(&self) -> String {
         let unit = if self.budget.steps > 0 { "step" } else { "episode" };
-        match self.tick {
-            1 => format!("{unit}s"),
-            tick => format!("{} {unit}s", super::text::count(tick)),
-        }
+        let size = if self.tick == 1 { String::new() } else { format!("{} ", count(self.tick)) };
+        let origin =
+            if self.origin == 0 { String::new() } else { format!(" from {}", count(self.origin)) };
+        format!("{size}{unit}s{origin}")
     }
 
     pub fn record(&mut self, progress: &Progress, event: Event<'_>) {
         // A tick closes only once it is past, since several events can share a step.
-        self.close_ticks(self.position(progress).0.div_ceil(self.tick));
+        self.close_ticks(self.tick_of(progress));
         match event {
             Event::Episode(episode) => {
                 self.returns.push_front(episode.score);
@@ -119,7 +127,7 @@ impl Plots {
 
     /// Adds the last points, which no later event will close.
     pub fn complete(&mut self, progress: &Progress) {
-        self.close_ticks(self.position(progress).0.div_ceil(self.tick) + 1);
+        self.close_ticks(self.tick_of(progress) + 1);
         if !self.unplotted.is_empty() {
             self.queue.push(Point {
                 plot: 0,
@@ -127,6 +135,10 @@ impl Plots {
                 value: mean(self.unplotted.drain(..)),
             });
         }
+    }
+
+    fn tick_of(&self, progress: &Progress) -> u64 {
+        (self.position(progress).0 - self.origin).div_ceil(self.tick)
     }
 
     fn speed(&mut self, steps: u64) -> f64 {
@@ -179,12 +191,15 @@ mod tests {
 
     #[test]
     fn each_value_lands_on_the_tick_of_its_step() {
-        let mut plots = Plots::new(&["loss"], Budget { steps: 50_000, episodes: 0 });
+        let mut plots = Plots::new(&["loss"], Budget { steps: 50_000, episodes: 0 }, &at(0));
         for (step, score) in [(15, 1.0), (30, 2.0), (50, 3.0)] {
             plots.record(&at(step), episode(score));
         }
         for (step, mean) in [(50, 9.0), (55, 7.0), (60, 9.0)] {
-            plots.record(&at(step), Event::Validation(Verdict { mean, episodes: 1, kept: true }));
+            plots.record(
+                &at(step),
+                Event::Validation(Verdict { mean, length: 1.0, episodes: 1, kept: true }),
+            );
         }
         plots.complete(&at(60));
 
@@ -199,7 +214,7 @@ mod tests {
 
     #[test]
     fn a_tick_grows_with_the_budget_up_to_a_limit() {
-        let unit = |steps, episodes| Plots::new(&[], Budget { steps, episodes }).unit();
+        let unit = |steps, episodes| Plots::new(&[], Budget { steps, episodes }, &at(0)).unit();
         let units = [1, 5000, 5001, 50_001, i64::MAX as u64].map(|steps| unit(steps, 0));
         assert_eq!(units, ["steps", "steps", "10 steps", "100 steps", "1,000 steps"]);
         assert_eq!([unit(0, 30), unit(0, 1_000_000)], ["episodes", "10 episodes"]);
@@ -207,7 +222,7 @@ mod tests {
 
     #[test]
     fn the_return_is_raw_at_first_and_a_mean_later() {
-        let mut plots = Plots::new(&[], Budget { steps: 9999, episodes: 0 });
+        let mut plots = Plots::new(&[], Budget { steps: 9999, episodes: 0 }, &at(0));
         let shown = Vec::from_iter((1..=5000).map(|episodes| {
             plots.record(&Progress { episodes, ..at(episodes) }, episode(episodes as f64));
             plots.latest[0].unwrap()

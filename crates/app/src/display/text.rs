@@ -8,7 +8,7 @@ use std::{
 use bellows_runs::Score;
 use serde::Serialize;
 
-use crate::error::Error;
+use crate::{environment, error::Error};
 
 /// Prints a result to standard output. A reader that has left, such as `head`, is no failure.
 pub fn result(text: impl Display) -> Result<(), Error> {
@@ -50,19 +50,48 @@ pub fn number(value: f64) -> String {
 
 pub fn score(score: &Score) -> String {
     let digits = if score.min.abs().max(score.max.abs()) < 10.0 { 3 } else { 1 };
-    let [mean, std, min, max] =
-        [score.mean, score.std, score.min, score.max].map(|value| format!("{value:.digits$}"));
+    let [mean, std, variance, min, max] =
+        [score.mean, score.std, score.variance, score.min, score.max]
+            .map(|value| format!("{value:.digits$}"));
     format!(
-        "{mean} over {} test episodes (std {std}, min {min}, max {max})",
+        "{mean} over {} test episodes (std {std}, variance {variance}, min {min}, max {max})",
         count(score.episodes as u64)
     )
 }
 
+/// Sentences beside their headings.
+pub fn labelled(lines: &[(&str, String)]) -> String {
+    Vec::from_iter(lines.iter().map(|(heading, line)| format!("{heading:<6} {line}"))).join("\n")
+}
+
+/// A user's text, with nothing in it that a terminal would act on.
+pub fn plain(text: &str) -> String {
+    let shown = |letter: char| {
+        if letter.is_control() { letter.escape_debug().to_string() } else { letter.into() }
+    };
+    text.chars().map(shown).collect()
+}
+
+/// With its first letter a capital, if that is ASCII.
+pub fn capitalised(text: &str) -> String {
+    let mut text = text.to_owned();
+    text.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+    text
+}
+
+/// `word` as a shell reads it back.
+pub fn quoted(word: &str) -> String {
+    shlex::try_quote(word).expect("an argument has no NUL").into_owned()
+}
+
 /// A command on a run's folder that can be pasted into a shell, spelled as Bellows was started.
 pub fn command(name: &str, folder: &str) -> String {
-    let program = std::env::var("BELLOWS_COMMAND").unwrap_or_else(|_| "bellows".into());
+    let program = std::env::var("BELLOWS_COMMAND").unwrap_or_else(|_| {
+        let own = environment::own_id().and(std::env::args_os().next());
+        own.map_or("bellows".into(), |program| quoted(&program.to_string_lossy()))
+    });
     let folder = if folder.starts_with('-') { format!("./{folder}") } else { folder.to_owned() };
-    format!("{program} {name} {}", shlex::try_quote(&folder).expect("a path has no NUL"))
+    format!("{program} {name} {}", quoted(&folder))
 }
 
 #[cfg(test)]

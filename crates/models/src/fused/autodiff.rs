@@ -5,16 +5,23 @@ use burn::backend::{
     autodiff::{
         checkpoint::{base::Checkpointer, strategy::CheckpointStrategy},
         grads::Gradients,
-        ops::{Backward, Ops, OpsKind, unary},
+        ops::{Backward, NodeGuard, Ops, OpsKind},
     },
     tensor::FloatTensor,
 };
+use burn::tensor::Shape;
 
 use super::{
-    extension::{Differentiable, mlp_with_tape, td_loss_with_gradient},
+    extension::{Differentiable, Kernel, evaluate, mlp_with_tape},
     host::Host,
 };
-use crate::{Penalty, Widths, kernel::mlp::Tape};
+use crate::{
+    Rows, Widths,
+    kernel::{
+        evaluation::{Slope, pull_back},
+        mlp::Tape,
+    },
+};
 
 impl<B: Host, C: CheckpointStrategy> Differentiable for Autodiff<B, C> {
     fn mlp(
@@ -22,44 +29,80 @@ impl<B: Host, C: CheckpointStrategy> Differentiable for Autodiff<B, C> {
         input: FloatTensor<Self>,
         widths: &Widths,
     ) -> FloatTensor<Self> {
-        let (output, tape) = mlp_with_tape::<B>(parameters.primitive(), input.primitive(), widths);
-        match Backward::<B, 2>::prepare::<C>(MlpBackward, [parameters.node(), input.node()])
-            .compute_bound()
-            .stateful()
-        {
-            OpsKind::Tracked(node) => node.finish((parameters.into_primitive(), tape), output),
-            OpsKind::UnTracked(node) => node.finish(output),
-        }
+        let nodes = [parameters.node(), input.node()];
+        track_mlp::<B, C, 2>(nodes, parameters, Rows::Dense(&B::read(input.primitive())), widths)
     }
 
-    fn td_loss(
-        values: FloatTensor<Self>,
-        actions: &[usize],
-        targets: FloatTensor<Self>,
-        penalty: Penalty,
+    fn one_hot_mlp(
+        parameters: FloatTensor<Self>,
+        hot: &[usize],
+        widths: &Widths,
     ) -> FloatTensor<Self> {
-        let (loss, gradient) =
-            td_loss_with_gradient::<B>(values.primitive(), actions, targets.primitive(), penalty);
-        match Backward::<B, 1>::prepare::<C>(LossBackward, [values.node()])
-            .compute_bound()
-            .stateful()
-        {
-            OpsKind::Tracked(node) => node.finish((gradient, values.shape().dims()), loss),
-            OpsKind::UnTracked(node) => node.finish(loss),
-        }
+        track_mlp::<B, C, 1>([parameters.node()], parameters, Rows::OneHot(hot), widths)
+    }
+
+    fn unary(first: FloatTensor<Self>, kernel: Kernel<'_, 1>) -> FloatTensor<Self> {
+        track::<B, C, 1>([first], kernel)
+    }
+
+    fn binary(
+        first: FloatTensor<Self>,
+        second: FloatTensor<Self>,
+        kernel: Kernel<'_, 2>,
+    ) -> FloatTensor<Self> {
+        track::<B, C, 2>([first, second], kernel)
+    }
+
+    fn ternary(
+        first: FloatTensor<Self>,
+        second: FloatTensor<Self>,
+        third: FloatTensor<Self>,
+        kernel: Kernel<'_, 3>,
+    ) -> FloatTensor<Self> {
+        track::<B, C, 3>([first, second, third], kernel)
+    }
+}
+
+fn track_mlp<B: Host, C: CheckpointStrategy, const N: usize>(
+    nodes: [NodeGuard; N],
+    parameters: FloatTensor<Autodiff<B, C>>,
+    input: Rows<'_>,
+    widths: &Widths,
+) -> FloatTensor<Autodiff<B, C>> {
+    let (output, tape) = mlp_with_tape::<B>(parameters.primitive(), input, widths);
+    match Backward::<B, N>::prepare::<C>(MlpBackward, nodes).compute_bound().stateful() {
+        OpsKind::Tracked(node) => node.finish((parameters.into_primitive(), tape), output),
+        OpsKind::UnTracked(node) => node.finish(output),
+    }
+}
+
+fn track<B: Host, C: CheckpointStrategy, const N: usize>(
+    inputs: [FloatTensor<Autodiff<B, C>>; N],
+    kernel: Kernel<'_, N>,
+) -> FloatTensor<Autodiff<B, C>> {
+    let inputs = inputs.each_ref();
+    let (output, slopes) = evaluate::<B, N>(inputs.map(|input| input.primitive()), kernel);
+    match Backward::<B, N>::prepare::<C>(KernelBackward, inputs.map(|input| input.node()))
+        .compute_bound()
+        .stateful()
+    {
+        OpsKind::Tracked(node) => node.finish((slopes, inputs.map(|input| input.shape())), output),
+        OpsKind::UnTracked(node) => node.finish(output),
     }
 }
 
 #[derive(Debug)]
 struct MlpBackward;
 
-impl<B: Host> Backward<B, 2> for MlpBackward {
+/// The parents are the parameters and, unless it is one-hot, the input.
+impl<B: Host, const N: usize> Backward<B, N> for MlpBackward {
     type State = (FloatTensor<B>, Tape);
 
-    fn backward(self, ops: Ops<Self::State, 2>, grads: &mut Gradients, _: &mut Checkpointer) {
+    fn backward(self, ops: Ops<Self::State, N>, grads: &mut Gradients, _: &mut Checkpointer) {
         let (parameters, tape) = ops.state;
         let (parameters, input_shape) = (B::read(&parameters), tape.input_shape());
-        let [parameters_node, input_node] = ops.parents;
+        let mut parents = ops.parents.into_iter();
+        let [parameters_node, input_node] = [(); 2].map(|()| parents.next().flatten());
         let mut for_parameters = parameters_node.map(|node| (node, vec![0.0; parameters.len()]));
         let mut for_input = input_node.map(|node| (node, vec![0.0; input_shape.iter().product()]));
         tape.backward(
@@ -69,27 +112,28 @@ impl<B: Host> Backward<B, 2> for MlpBackward {
             for_input.as_mut().map(|(_, gradient)| &mut gradient[..]),
         );
         if let Some((node, gradient)) = for_parameters {
-            grads.register::<B>(node.id, B::wrap(gradient, [parameters.len()]));
+            grads.register::<B>(node.id, B::wrap(gradient, &[parameters.len()]));
         }
         if let Some((node, gradient)) = for_input {
-            grads.register::<B>(node.id, B::wrap(gradient, input_shape));
+            grads.register::<B>(node.id, B::wrap(gradient, &input_shape));
         }
     }
 }
 
-/// The backward pass of a scalar loss whose gradient the forward pass has already found.
+/// The backward pass of a kernel whose forward pass has already found the derivatives.
 #[derive(Debug)]
-struct LossBackward;
+struct KernelBackward;
 
-impl<B: Host> Backward<B, 1> for LossBackward {
-    type State = (Vec<f32>, [usize; 2]);
+impl<B: Host, const N: usize> Backward<B, N> for KernelBackward {
+    type State = ([Vec<Slope>; N], [Shape; N]);
 
-    fn backward(self, ops: Ops<Self::State, 1>, grads: &mut Gradients, _: &mut Checkpointer) {
-        let (mut gradient, shape) = ops.state;
-        unary::<B, _>(ops.parents, ops.node, grads, |upstream| {
-            let scale = B::read(&upstream)[0];
-            gradient.iter_mut().for_each(|slope| *slope *= scale);
-            B::wrap(gradient, shape)
-        });
+    fn backward(self, ops: Ops<Self::State, N>, grads: &mut Gradients, _: &mut Checkpointer) {
+        let (upstream, (slopes, shapes)) = (grads.consume::<B>(&ops.node), ops.state);
+        for (parent, (slopes, shape)) in ops.parents.iter().zip(slopes.iter().zip(shapes)) {
+            if let Some(parent) = parent {
+                let gradient = pull_back(slopes, &B::read(&upstream), shape.num_elements());
+                grads.register::<B>(parent.id, B::wrap(gradient, &shape));
+            }
+        }
     }
 }

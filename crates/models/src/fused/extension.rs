@@ -1,13 +1,20 @@
 //! The Burn backend extensions, and their bodies on the CPU backends.
 
-use burn::backend::{Backend, TensorMetadata, backend_extension, tensor::FloatTensor};
+use burn::backend::{Backend, backend_extension, tensor::FloatTensor};
 
 use super::host::Host;
 use crate::{
-    Penalty, Widths,
+    Rows, Widths,
     definition::AdamStep,
-    kernel::{self, mlp::Tape},
+    kernel::{
+        self,
+        evaluation::{Evaluation, Slope},
+        mlp::Tape,
+    },
 };
+
+/// A small kernel that finds its own derivatives.
+pub type Kernel<'a, const N: usize> = &'a dyn Fn([&[f32]; N]) -> Evaluation<N>;
 
 #[backend_extension(NdArray: cfg(feature = "ndarray"), Flex: cfg(feature = "flex"), Autodiff)]
 pub trait Differentiable: Backend {
@@ -17,22 +24,30 @@ pub trait Differentiable: Backend {
         widths: &Widths,
     ) -> FloatTensor<Self>;
 
-    fn td_loss(
-        values: FloatTensor<Self>,
-        actions: &[usize],
-        targets: FloatTensor<Self>,
-        penalty: Penalty,
+    fn one_hot_mlp(
+        parameters: FloatTensor<Self>,
+        hot: &[usize],
+        widths: &Widths,
+    ) -> FloatTensor<Self>;
+
+    fn unary(first: FloatTensor<Self>, kernel: Kernel<'_, 1>) -> FloatTensor<Self>;
+
+    fn binary(
+        first: FloatTensor<Self>,
+        second: FloatTensor<Self>,
+        kernel: Kernel<'_, 2>,
+    ) -> FloatTensor<Self>;
+
+    fn ternary(
+        first: FloatTensor<Self>,
+        second: FloatTensor<Self>,
+        third: FloatTensor<Self>,
+        kernel: Kernel<'_, 3>,
     ) -> FloatTensor<Self>;
 }
 
 #[backend_extension(NdArray: cfg(feature = "ndarray"), Flex: cfg(feature = "flex"))]
 pub trait Untracked: Backend {
-    fn td_target(
-        next_values: FloatTensor<Self>,
-        rewards: &[f32],
-        discounts: &[f32],
-    ) -> FloatTensor<Self>;
-
     fn adam(
         parameters: FloatTensor<Self>,
         first: FloatTensor<Self>,
@@ -41,56 +56,72 @@ pub trait Untracked: Backend {
         step: AdamStep,
     ) -> (FloatTensor<Self>, FloatTensor<Self>, FloatTensor<Self>);
 
-    fn blend(target: FloatTensor<Self>, source: FloatTensor<Self>, tau: f32) -> FloatTensor<Self>;
+    fn blend(
+        target: FloatTensor<Self>,
+        source: FloatTensor<Self>,
+        shares: [f32; 2],
+    ) -> FloatTensor<Self>;
 }
 
 /// The network's output, and what its backward pass needs.
 pub fn mlp_with_tape<B: Host>(
     parameters: &FloatTensor<B>,
-    input: &FloatTensor<B>,
+    input: Rows<'_>,
     widths: &Widths,
 ) -> (FloatTensor<B>, Tape) {
-    let rows = input.shape()[0];
+    let rows = input.count(widths.inputs());
     let mut output = vec![0.0; rows * widths.outputs()];
-    let tape = kernel::mlp::forward(&B::read(parameters), &B::read(input), widths, &mut output);
-    (B::wrap(output, [rows, widths.outputs()]), tape)
+    let tape = kernel::mlp::forward(&B::read(parameters), input, widths, &mut output);
+    (B::wrap(output, &[rows, widths.outputs()]), tape)
 }
 
-/// The loss, and its gradient with respect to `values`.
-pub fn td_loss_with_gradient<B: Host>(
-    values: &FloatTensor<B>,
-    actions: &[usize],
-    targets: &FloatTensor<B>,
-    penalty: Penalty,
-) -> (FloatTensor<B>, Vec<f32>) {
-    let (loss, gradient) = kernel::td::loss(&B::read(values), actions, &B::read(targets), penalty);
-    (B::wrap(vec![loss], [1]), gradient)
+/// The kernel's output, and its derivatives by each input.
+pub fn evaluate<B: Host, const N: usize>(
+    inputs: [&FloatTensor<B>; N],
+    kernel: Kernel<'_, N>,
+) -> (FloatTensor<B>, [Vec<Slope>; N]) {
+    let inputs = inputs.map(B::read);
+    let Evaluation { values, columns, slopes } = kernel(inputs.each_ref().map(|input| &**input));
+    let len = values.len();
+    let output = match columns {
+        Some(columns) => B::wrap(values, &[len / columns, columns]),
+        None => B::wrap(values, &[len]),
+    };
+    (output, slopes)
 }
 
 impl<B: Host> Differentiable for B {
     fn mlp(parameters: FloatTensor<B>, input: FloatTensor<B>, widths: &Widths) -> FloatTensor<B> {
-        mlp_with_tape::<B>(&parameters, &input, widths).0
+        mlp_with_tape::<B>(&parameters, Rows::Dense(&B::read(&input)), widths).0
     }
 
-    fn td_loss(
-        values: FloatTensor<B>,
-        actions: &[usize],
-        targets: FloatTensor<B>,
-        penalty: Penalty,
+    fn one_hot_mlp(parameters: FloatTensor<B>, hot: &[usize], widths: &Widths) -> FloatTensor<B> {
+        mlp_with_tape::<B>(&parameters, Rows::OneHot(hot), widths).0
+    }
+
+    fn unary(first: FloatTensor<B>, kernel: Kernel<'_, 1>) -> FloatTensor<B> {
+        evaluate::<B, 1>([&first], kernel).0
+    }
+
+    fn binary(
+        first: FloatTensor<B>,
+        second: FloatTensor<B>,
+        kernel: Kernel<'_, 2>,
     ) -> FloatTensor<B> {
-        td_loss_with_gradient::<B>(&values, actions, &targets, penalty).0
+        evaluate::<B, 2>([&first, &second], kernel).0
+    }
+
+    fn ternary(
+        first: FloatTensor<B>,
+        second: FloatTensor<B>,
+        third: FloatTensor<B>,
+        kernel: Kernel<'_, 3>,
+    ) -> FloatTensor<B> {
+        evaluate::<B, 3>([&first, &second, &third], kernel).0
     }
 }
 
 impl<B: Host> Untracked for B {
-    fn td_target(
-        next_values: FloatTensor<B>,
-        rewards: &[f32],
-        discounts: &[f32],
-    ) -> FloatTensor<B> {
-        B::wrap(kernel::td::target(&B::read(&next_values), rewards, discounts), [rewards.len()])
-    }
-
     fn adam(
         mut parameters: FloatTensor<B>,
         mut first: FloatTensor<B>,
@@ -103,8 +134,12 @@ impl<B: Host> Untracked for B {
         (parameters, first, second)
     }
 
-    fn blend(mut target: FloatTensor<B>, source: FloatTensor<B>, tau: f32) -> FloatTensor<B> {
-        kernel::update::blend(B::write(&mut target), &B::read(&source), tau);
+    fn blend(
+        mut target: FloatTensor<B>,
+        source: FloatTensor<B>,
+        shares: [f32; 2],
+    ) -> FloatTensor<B> {
+        kernel::update::blend(B::write(&mut target), &B::read(&source), shares);
         target
     }
 }

@@ -13,7 +13,7 @@ pub trait Host: Backend {
     fn write(tensor: &mut FloatTensor<Self>) -> &mut [f32];
 
     /// A tensor that takes over `values`.
-    fn wrap<const D: usize>(values: Vec<f32>, shape: [usize; D]) -> FloatTensor<Self>;
+    fn wrap(values: Vec<f32>, shape: &[usize]) -> FloatTensor<Self>;
 }
 
 #[cfg(feature = "ndarray")]
@@ -37,8 +37,8 @@ impl Host for burn::backend::NdArray {
         array.as_slice_mut().expect("the layout is standard")
     }
 
-    fn wrap<const D: usize>(values: Vec<f32>, shape: [usize; D]) -> FloatTensor<Self> {
-        ndarray::ArcArray::from_shape_vec(ndarray::IxDyn(&shape), values)
+    fn wrap(values: Vec<f32>, shape: &[usize]) -> FloatTensor<Self> {
+        ndarray::ArcArray::from_shape_vec(ndarray::IxDyn(shape), values)
             .expect("the values fill the shape")
             .into()
     }
@@ -60,7 +60,7 @@ impl Host for burn::backend::Flex {
         &mut tensor.storage_mut()[start..end]
     }
 
-    fn wrap<const D: usize>(values: Vec<f32>, shape: [usize; D]) -> FloatTensor<Self> {
+    fn wrap(values: Vec<f32>, shape: &[usize]) -> FloatTensor<Self> {
         FloatTensor::<Self>::from_data(burn::tensor::TensorData::new(values, shape))
     }
 }

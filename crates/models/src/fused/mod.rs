@@ -5,6 +5,7 @@
 mod autodiff;
 mod extension;
 mod host;
+pub mod losses;
 
 use burn::{
     backend::{Dispatch, DispatchDevice, DispatchTensorKind},
@@ -12,11 +13,11 @@ use burn::{
 };
 
 use self::{
-    extension::{Differentiable, Untracked},
+    extension::{Differentiable, Kernel, Untracked},
     host::Host,
 };
 use crate::{
-    Penalty, Widths,
+    Input, Rows, Widths,
     definition::{self, AdamStep},
     kernel,
 };
@@ -32,18 +33,27 @@ fn has_kernels<const D: usize>(tensor: &Tensor<D>) -> bool {
     on_host && tensor.dtype() == DType::F32
 }
 
-pub(crate) fn mlp(parameters: Tensor<1>, input: Tensor<2>, widths: &Widths) -> Tensor<2> {
-    assert_eq!(input.dims()[1], widths.inputs(), "the input is not as wide as the network's");
+pub(crate) fn mlp(parameters: Tensor<1>, input: Input, widths: &Widths) -> Tensor<2> {
+    let fits = match &input {
+        Input::Dense(input) => input.dims()[1] == widths.inputs(),
+        Input::OneHot(hot) => hot.iter().all(|&hot| hot < widths.inputs()),
+    };
+    assert!(fits, "the input is not as wide as the network's");
     if !has_kernels(&parameters) {
         return definition::mlp(parameters, input, widths);
     }
-    Tensor::from_dispatch(Dispatch::mlp(parameters.into_dispatch(), input.into_dispatch(), widths))
+    Tensor::from_dispatch(match input {
+        Input::Dense(input) => {
+            Dispatch::mlp(parameters.into_dispatch(), input.into_dispatch(), widths)
+        }
+        Input::OneHot(hot) => Dispatch::one_hot_mlp(parameters.into_dispatch(), &hot, widths),
+    })
 }
 
 /// Runs the network straight from its storage, if that is in host memory. Returns whether it did.
 pub(crate) fn infer(
     parameters: Tensor<1>,
-    input: &[f32],
+    input: Rows<'_>,
     widths: &Widths,
     output: &mut [f32],
 ) -> bool {
@@ -62,42 +72,16 @@ pub(crate) fn infer(
     true
 }
 
-/// The Q-learning target for each row of `next_values`: see [`definition::td_target`].
-///
-/// # Panics
-/// Unless there is one reward and one discount per row.
-pub fn td_target(next_values: Tensor<2>, rewards: &[f32], discounts: &[f32]) -> Tensor<1> {
-    let [rows, _] = next_values.dims();
-    assert!(rewards.len() == rows && discounts.len() == rows, "one reward and discount per row");
-    if !has_kernels(&next_values) {
-        return definition::td_target(next_values, rewards, discounts);
-    }
-    let next_values = next_values.without_autodiff().into_dispatch();
-    Tensor::from_dispatch(Dispatch::td_target(next_values, rewards, discounts))
+fn unary<const D: usize>(input: Tensor<2>, kernel: Kernel<'_, 1>) -> Tensor<D> {
+    Tensor::from_dispatch(Dispatch::unary(input.into_dispatch(), kernel))
 }
 
-/// The temporal-difference loss: see [`definition::td_loss`].
-///
-/// # Panics
-/// Unless there is one valid action and one target per row.
-pub fn td_loss(
-    values: Tensor<2>,
-    actions: &[usize],
-    targets: Tensor<1>,
-    penalty: Penalty,
-) -> Tensor<1> {
-    let [rows, columns] = values.dims();
-    assert!(actions.len() == rows && targets.dims() == [rows], "one action and target per row");
-    assert!(actions.iter().all(|&action| action < columns), "an action has no value");
-    if !has_kernels(&values) {
-        return definition::td_loss(values, actions, targets, penalty);
-    }
-    Tensor::from_dispatch(Dispatch::td_loss(
-        values.into_dispatch(),
-        actions,
-        targets.into_dispatch(),
-        penalty,
-    ))
+fn binary<const S: usize, const D: usize>(
+    first: Tensor<2>,
+    second: Tensor<S>,
+    kernel: Kernel<'_, 2>,
+) -> Tensor<D> {
+    Tensor::from_dispatch(Dispatch::binary(first.into_dispatch(), second.into_dispatch(), kernel))
 }
 
 pub(crate) fn adam(state: [Tensor<1>; 3], gradient: Tensor<1>, step: AdamStep) -> [Tensor<1>; 3] {
@@ -113,10 +97,10 @@ pub(crate) fn adam(state: [Tensor<1>; 3], gradient: Tensor<1>, step: AdamStep) -
     <[_; 3]>::from(state).map(Tensor::from_dispatch)
 }
 
-pub(crate) fn blend(target: Tensor<1>, source: Tensor<1>, tau: f32) -> Tensor<1> {
+pub(crate) fn blend(target: Tensor<1>, source: Tensor<1>, shares: [f32; 2]) -> Tensor<1> {
     assert_eq!(target.dims(), source.dims(), "the networks differ in shape");
     if !has_kernels(&target) {
-        return definition::blend(target, source, tau);
+        return definition::blend(target, source, shares);
     }
-    Tensor::from_dispatch(Dispatch::blend(target.into_dispatch(), source.into_dispatch(), tau))
+    Tensor::from_dispatch(Dispatch::blend(target.into_dispatch(), source.into_dispatch(), shares))
 }

@@ -4,9 +4,13 @@
 //! A CPU without fused multiply-add rounds differently.
 
 mod blocking;
+pub mod evaluation;
 pub mod mlp;
 mod product;
 mod scratch;
+pub mod soft;
+pub mod surrogate;
+pub mod tanh;
 pub mod td;
 mod transpose;
 pub mod update;

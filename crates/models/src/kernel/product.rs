@@ -5,13 +5,15 @@
 use pulp::{Arch, Simd, WithSimd};
 
 /// What happens to each sum on its way to memory.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Finish {
     Store,
     /// ReLU. A NaN stays a NaN.
     Rectify,
     /// ReLU's backward pass: zero wherever the output matrix held no positive number.
     Gate,
+    /// The backward pass of tanh: times one minus the square of what the output matrix held.
+    Damp,
 }
 
 /// `out[row, column] = finish(sum over i of left[row, i] * right[i, column])`.
@@ -141,6 +143,14 @@ impl Product<'_> {
                     sums,
                     #[inline(always)]
                     |sum, old| simd.select_f32s(simd.greater_than_f32s(old, zero), sum, zero),
+                ),
+                Finish::Damp => self.store::<S, ROWS, VECTORS, RAGGED>(
+                    simd,
+                    row,
+                    column,
+                    sums,
+                    #[inline(always)]
+                    |sum, old| simd.sub_f32s(sum, simd.mul_f32s(sum, simd.mul_f32s(old, old))),
                 ),
             }
         }

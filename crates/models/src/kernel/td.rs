@@ -1,29 +1,36 @@
 //! Temporal-difference targets and losses.
 
+use super::evaluation::{Evaluation, Slope};
 use crate::Penalty;
 
-pub fn target(next_values: &[f32], rewards: &[f32], discounts: &[f32]) -> Vec<f32> {
-    let rows = next_values.chunks_exact(next_values.len() / rewards.len());
+/// Values each next state at the action that `choices` puts highest.
+pub fn target(values: &[f32], choices: &[f32], rewards: &[f32], discounts: &[f32]) -> Vec<f32> {
+    let columns = values.len() / rewards.len();
+    let rows = values.chunks_exact(columns).zip(choices.chunks_exact(columns));
     rows.zip(rewards.iter().zip(discounts))
-        .map(|(values, (&reward, &discount))| {
-            // `f32::max` would drop a NaN, and so hide a network that has diverged.
-            let best = values.iter().fold(f32::NEG_INFINITY, |best, &value| best.max(value));
-            let best = if values.iter().any(|value| value.is_nan()) { f32::NAN } else { best };
+        .map(|((values, choices), (&reward, &discount))| {
+            let (mut best, mut highest) = (values[0], choices[0]);
+            for (&value, &choice) in values.iter().zip(choices).skip(1) {
+                // A NaN wins, or it would hide a network that has diverged.
+                if choice > highest || choice.is_nan() {
+                    (best, highest) = (value, choice);
+                }
+            }
             if discount == 0.0 { reward } else { reward + discount * best }
         })
         .collect()
 }
 
-/// The mean penalty, and its gradient with respect to `values`.
 pub fn loss(
     values: &[f32],
     actions: &[usize],
     targets: &[f32],
+    weights: Option<&[f32]>,
     penalty: Penalty,
-) -> (f32, Vec<f32>) {
+) -> Evaluation<2> {
     let (columns, share) = (values.len() / actions.len(), (actions.len() as f32).recip());
-    let (mut total, mut gradient) = (0.0, vec![0.0; values.len()]);
-    for (row, (action, target)) in actions.iter().zip(targets).enumerate() {
+    let mut total = 0.0;
+    let slopes = actions.iter().zip(targets).enumerate().map(|(row, (action, target))| {
         let error = values[row * columns + action] - target;
         let (cost, slope) = match penalty {
             Penalty::Squared => (error * error, 2.0 * error),
@@ -32,8 +39,10 @@ pub fn loss(
                 (slope * (error - slope * 0.5), slope)
             }
         };
-        total += cost;
-        gradient[row * columns + action] = slope * share;
-    }
-    (total * share, gradient)
+        let weight = weights.map_or(1.0, |weights| weights[row]);
+        total += cost * weight;
+        Slope::new(row * columns + action, 0, slope * weight * share)
+    });
+    let slopes = [slopes.collect(), Vec::new()];
+    Evaluation { values: vec![total * share], columns: None, slopes }
 }

@@ -31,12 +31,12 @@ pub fn adam([parameters, first, second]: [&mut [f32]; 3], gradient: &[f32], step
     );
 }
 
-pub fn blend(target: &mut [f32], source: &[f32], tau: f32) {
+pub fn blend(target: &mut [f32], source: &[f32], [kept, added]: [f32; 2]) {
     Arch::new().dispatch(
         #[inline(always)]
         move || {
             for (target, source) in target.iter_mut().zip(source) {
-                *target = *target * (1.0 - tau) + source * tau;
+                *target = *target * kept + source * added;
             }
         },
     );

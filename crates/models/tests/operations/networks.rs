@@ -1,54 +1,14 @@
-//! Each operation on each built backend, against its definition on the CPU and hand-worked values.
+//! Networks and their optimisers.
 
 use bellows_models::{
-    Adam, Backend, Device, Mlp, Penalty, Widths,
+    Activation, Adam, Backend, Device, Input, Mlp, Rows, Widths,
     definition::{self, AdamStep},
-    td_loss, td_target,
 };
-use burn::{
-    module::Module,
-    tensor::{Tensor, TensorData},
-};
+use burn::{module::Module, tensor::Tensor};
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
-use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
-fn devices() -> impl Iterator<Item = Device> {
-    Backend::built().map(|backend| backend.open().unwrap().device)
-}
-
-fn cpu() -> Device {
-    Backend::cpu().open().unwrap().device
-}
-
-/// Multiples of a quarter. Their sums are exact, so a ReLU tips the same way in any order of adding.
-fn quarters(count: usize, seed: u64) -> Vec<f32> {
-    let mut stream = Xoshiro256PlusPlus::seed_from_u64(seed);
-    (0..count).map(|_| stream.random_range(-4..=4) as f32 / 4.0).collect()
-}
-
-fn tensor<const D: usize>(values: &[f32], shape: [usize; D], device: &Device) -> Tensor<D> {
-    Tensor::from_data(TensorData::new(values.to_vec(), shape), device)
-}
-
-fn vector(values: &[f32], device: &Device) -> Tensor<1> {
-    tensor(values, [values.len()], device)
-}
-
-fn floats<const D: usize>(tensor: Tensor<D>) -> Vec<f32> {
-    tensor.try_into_vec_as().unwrap()
-}
-
-#[track_caller]
-fn assert_close(found: &[f32], expected: &[f32], device: &Device) {
-    assert_eq!(found.len(), expected.len());
-    let size = expected.iter().fold(1.0, |size, value| value.abs().max(size));
-    for (index, (found, expected)) in found.iter().zip(expected).enumerate() {
-        assert!(
-            (found - expected).abs() <= 1e-5 * size,
-            "{device:?} [{index}]: {found}, not {expected}"
-        );
-    }
-}
+use crate::{assert_close, cpu, devices, floats, quarters, tensor, vector};
 
 /// A network of one weight and one bias.
 fn tiny(values: [f32; 2], device: &Device) -> Mlp {
@@ -57,7 +17,11 @@ fn tiny(values: [f32; 2], device: &Device) -> Mlp {
 
 fn check_network(widths: &Widths, rows: usize, seed: u64, devices: impl Iterator<Item = Device>) {
     let (input_shape, output_shape) = ([rows, widths.inputs()], [rows, widths.outputs()]);
-    let values = quarters(widths.parameter_count(), seed);
+    // Small enough that a tanh does not magnify the rounding of its input.
+    let size = if widths.activation() == Activation::Tanh { 0.25 } else { 1.0 };
+    let values =
+        quarters(widths.parameter_count(), seed).iter().map(|value| value * size).collect();
+    let values = Mlp::from_values(widths.clone(), values, &cpu()).values().unwrap();
     let input = quarters(rows * widths.inputs(), seed ^ 1);
     let upstream = quarters(rows * widths.outputs(), seed ^ 2);
     let weigh =
@@ -77,7 +41,7 @@ fn check_network(widths: &Widths, rows: usize, seed: u64, devices: impl Iterator
         assert_close(&floats(network.forward(input_tensor.clone())), &output, &device);
 
         let mut inferred = Vec::new();
-        network.infer(&input, &mut inferred).unwrap();
+        network.infer(Rows::Dense(&input), &mut inferred).unwrap();
         assert_close(&inferred, &output, &device);
 
         let (_, gradient) =
@@ -87,7 +51,34 @@ fn check_network(widths: &Widths, rows: usize, seed: u64, devices: impl Iterator
         let tracked_input = input_tensor.autodiff().require_grad();
         let gradients = weigh(network.forward(tracked_input.clone())).backward();
         assert_close(&floats(tracked_input.grad(&gradients).unwrap()), &for_input, &device);
+
+        let hot =
+            Vec::from_iter((0..rows).map(|row| (row * row + seed as usize % 99) % widths.inputs()));
+        let dense = hot
+            .iter()
+            .flat_map(|&hot| (0..widths.inputs()).map(move |input| f32::from(input == hot)));
+        let results = |input: Input| {
+            let (_, gradient) =
+                network.differentiate(|network| weigh(network.forward(input.clone())));
+            [floats(network.forward(input)), floats(gradient)].concat()
+        };
+        let expected = results(tensor(&Vec::from_iter(dense), input_shape, &device).into());
+        assert_close(&results(Input::OneHot(hot.clone())), &expected, &device);
+        network.infer(Rows::OneHot(&hot), &mut inferred).unwrap();
+        assert_close(&inferred, &expected[..output.len()], &device);
     }
+}
+
+/// One of the eight combinations of a network's options.
+fn varied(mut widths: Widths, variant: u8) -> Widths {
+    if variant & 1 != 0 {
+        widths = widths.with_activation(Activation::Tanh);
+    }
+    if variant & 2 != 0 {
+        widths = widths.without_biases();
+    }
+    let constant = if variant & 4 != 0 { widths.outputs() / 2 } else { 0 };
+    widths.with_constant_outputs(constant)
 }
 
 fn cpu_devices() -> impl Iterator<Item = Device> {
@@ -101,19 +92,19 @@ proptest! {
 
     #[test]
     fn fused_networks_match_their_definition(
-        inputs in 1..20_usize, hidden in vec(1..90_usize, 0..3), outputs in 1..20_usize, rows in 1..70_usize, seed: u64,
+        inputs in 1..20_usize, hidden in vec(1..90_usize, 0..3), outputs in 1..20_usize, rows in 1..70_usize, variant in 0..8_u8, seed: u64,
     ) {
-        check_network(&Widths::new(inputs, &hidden, outputs), rows, seed, cpu_devices());
+        check_network(&varied(Widths::new(inputs, &hidden, outputs), variant), rows, seed, cpu_devices());
     }
 
     #[test]
-    fn a_row_gives_the_same_bits_alone_as_in_a_batch(hidden in vec(1..150_usize, 0..4), rows in 1..40_usize, seed: u64) {
+    fn a_row_gives_the_same_bits_alone_as_in_a_batch(hidden in vec(1..150_usize, 0..4), rows in 1..40_usize, variant in 0..8_u8, seed: u64) {
         for device in cpu_devices() {
-            let network = Mlp::new(Widths::new(3, &hidden, 5), &mut Xoshiro256PlusPlus::seed_from_u64(seed), &device);
+            let network = Mlp::new(varied(Widths::new(3, &hidden, 5), variant), &mut Xoshiro256PlusPlus::seed_from_u64(seed), &device);
             let input = quarters(rows * 3, seed);
             let (together, mut alone) = (floats(network.forward(tensor(&input, [rows, 3], &device))), Vec::new());
             for (row, expected) in input.chunks(3).zip(together.chunks(5)) {
-                network.infer(row, &mut alone).unwrap();
+                network.infer(Rows::Dense(row), &mut alone).unwrap();
                 assert_eq!(alone, expected);
             }
         }
@@ -125,35 +116,8 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 16, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn networks_agree_on_every_backend(hidden in vec(1..70_usize, 0..3), rows in 1..70_usize, seed: u64) {
-        check_network(&Widths::new(4, &hidden, 3), rows, seed, devices());
-    }
-
-    #[test]
-    fn targets_and_losses_match_their_definitions(rows in 1..70_usize, columns in 1..7_usize, seed: u64) {
-        let shape = [rows, columns];
-        let (values, next) = (quarters(rows * columns, seed), quarters(rows * columns, seed ^ 1));
-        let rewards = quarters(rows, seed ^ 2);
-        let discounts: Vec<f32> = quarters(rows, seed ^ 3).into_iter().map(f32::abs).collect();
-        let mut stream = Xoshiro256PlusPlus::seed_from_u64(seed);
-        let actions: Vec<usize> = (0..rows).map(|_| stream.random_range(0..columns)).collect();
-
-        type Target = fn(Tensor<2>, &[f32], &[f32]) -> Tensor<1>;
-        type Loss = fn(Tensor<2>, &[usize], Tensor<1>, Penalty) -> Tensor<1>;
-        for penalty in [Penalty::Huber, Penalty::Squared] {
-            let results = |target: Target, loss: Loss, device: &Device| {
-                let [values, next] = [&values, &next].map(|values| tensor(values, shape, device).autodiff().require_grad());
-                let targets = target(next.clone(), &rewards, &discounts);
-                let loss = loss(values.clone(), &actions, targets.clone(), penalty);
-                let gradients = (loss.clone() * 3.0).backward();
-                assert!(next.grad(&gradients).is_none(), "a target is a constant");
-                [floats(targets), floats(loss), floats(values.grad(&gradients).unwrap())].concat()
-            };
-            let expected = results(definition::td_target, definition::td_loss, &cpu());
-            for device in devices() {
-                assert_close(&results(td_target, td_loss, &device), &expected, &device);
-            }
-        }
+    fn networks_agree_on_every_backend(hidden in vec(1..70_usize, 0..3), rows in 1..70_usize, variant in 0..8_u8, seed: u64) {
+        check_network(&varied(Widths::new(4, &hidden, 3), variant), rows, seed, devices());
     }
 
     #[test]
@@ -169,7 +133,7 @@ proptest! {
             let root_correction = (1.0 - AdamStep::BETA_2.powi(steps)).sqrt().recip();
             state = definition::adam(state, vector(gradient, &cpu()), AdamStep { rate, root_correction, max_norm });
         }
-        let expected = floats(definition::blend(state[0].clone(), vector(&other, &cpu()), 0.3));
+        let expected = floats(definition::blend(state[0].clone(), vector(&other, &cpu()), [0.7, 0.3]));
 
         for device in devices() {
             let mut network = Mlp::from_values(widths.clone(), start.clone(), &device);
@@ -216,29 +180,6 @@ fn a_transposed_or_sliced_input_is_read_in_its_own_order() {
 }
 
 #[test]
-fn a_terminal_target_ignores_the_next_values() {
-    for device in devices() {
-        let next = tensor(&[100.0, 0.0, f32::NAN, f32::NAN, 4.0, 8.0], [3, 2], &device);
-        assert_eq!(floats(td_target(next, &[1.0; 3], &[0.0, 0.0, 0.5])), [1.0, 1.0, 5.0]);
-    }
-}
-
-#[test]
-fn right_predictions_cost_nothing() {
-    for device in devices() {
-        for penalty in [Penalty::Huber, Penalty::Squared] {
-            let loss = td_loss(
-                tensor(&[1.0, 2.0], [2, 1], &device),
-                &[0, 0],
-                vector(&[1.0, 2.0], &device),
-                penalty,
-            );
-            assert_eq!(floats(loss), [0.0]);
-        }
-    }
-}
-
-#[test]
 fn adam_matches_hand_worked_steps() {
     for device in devices() {
         let (mut network, mut adam) = (tiny([1.0, 1.0], &device), Adam::new(0.1, f64::INFINITY));
@@ -281,7 +222,7 @@ fn relu_does_not_hide_a_nan() {
         let network = Mlp::from_values(Widths::new(1, &[20], 1), vec![1.0; 61], &device);
         for rows in [1, 9] {
             let mut output = Vec::new();
-            network.infer(&vec![f32::NAN; rows], &mut output).unwrap();
+            network.infer(Rows::Dense(&vec![f32::NAN; rows]), &mut output).unwrap();
             assert!(output.iter().all(|value| value.is_nan()));
         }
     }
@@ -303,10 +244,24 @@ fn acting_on_the_cpu_allocates_no_buffer() {
         );
         for rows in [1, 20] {
             let (input, mut output) = (quarters(4 * rows, 0), Vec::new());
-            network.infer(&input, &mut output).unwrap();
-            let allocations =
-                allocation_counter::measure(|| network.infer(&input, &mut output).unwrap());
+            network.infer(Rows::Dense(&input), &mut output).unwrap();
+            let allocations = allocation_counter::measure(|| {
+                network.infer(Rows::Dense(&input), &mut output).unwrap()
+            });
             assert_eq!(allocations.bytes_total, unavoidable.bytes_total, "{device:?}");
         }
+    }
+}
+
+#[test]
+fn gradient_descent_and_remixing_match_hand_worked_values() {
+    for device in devices() {
+        let mut network = tiny([1.0, 2.0], &device);
+        network.descend(vector(&[4.0, -2.0], &device), 0.5);
+        assert_eq!(network.values().unwrap(), [-1.0, 3.0]);
+
+        let mut twice = network.remix(Widths::new(1, &[], 2), |_, to| [2.0, 10.0][to]);
+        twice.set_biases(1..2, 7.0);
+        assert_eq!(twice.values().unwrap(), [-2.0, -10.0, 6.0, 7.0]);
     }
 }

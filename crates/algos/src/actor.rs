@@ -1,0 +1,214 @@
+//! A policy that draws its actions: from a softmax, or from a Gaussian.
+//!
+//! The Gaussian's deviation is learned but does not depend on the state. It lives in units in which
+//! the action's bounds are -1 and 1. A draw is clamped on its way out, and learned from unclamped.
+
+use bellows_envs::{Batch, Purpose, Space, Stream, Value};
+use bellows_models::{Actions, Activation, Mlp, definition::LOG_ROOT_TWO_PI};
+use libm::{expf, logf};
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Body, Bounds, Encoding, Fault, Head, Network, Policy, SettingError, Setup, limits,
+    network::identity,
+};
+
+/// The last layer starts this much smaller, so that no action is favoured at first.
+const OUTPUT_GAIN: f32 = 0.01;
+
+/// What an actor, and a critic beside it, are made of.
+pub struct Shape<'a> {
+    pub hidden: &'a [usize],
+    pub activation: Activation,
+    pub initial_std: f64,
+    /// The most steps in one batch.
+    pub rows: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Actor {
+    pub network: Network,
+    /// `None` for discrete actions.
+    bounds: Option<Bounds>,
+    initial_log_std: f32,
+    stream: Stream,
+    /// For each environment, its latest draw and the log-probability of it.
+    draws: Batch,
+    log_probs: Vec<f32>,
+    /// Summed over the draws since it was last taken, and their number.
+    entropy: (f64, u64),
+    #[serde(skip)]
+    buffers: [Vec<f32>; 2],
+}
+
+impl Actor {
+    /// An untrained actor, and a network of the same build for the value of a state.
+    pub fn with_critic(shape: &Shape<'_>, setup: &Setup<'_>) -> Result<(Self, Mlp), SettingError> {
+        SettingError::unless_in("initial_std", shape.initial_std, 1e-6..=100.0)?;
+        let (outputs, deviations, bounds) = match setup.spec.actions.clone() {
+            Space::Discrete(count) => (count, 0, None),
+            Space::Box { low, high } => (2 * low.len(), low.len(), Some(Bounds { low, high })),
+        };
+        let encoding = Encoding::new(&setup.spec.observations, setup.scaling)?;
+        let widths = limits::widths(encoding.width(), shape.hidden, outputs, shape.rows)?
+            .with_activation(shape.activation)
+            .with_constant_outputs(deviations);
+        let mut weights = setup.seed.stream(Purpose::Weights);
+        let mlp = Mlp::new(widths.clone(), &mut weights, setup.device)
+            .remix(widths.clone(), |from, to| OUTPUT_GAIN * identity(from, to));
+        let mut actor = Self {
+            network: Network::new(encoding, mlp),
+            bounds,
+            initial_log_std: logf(shape.initial_std as f32),
+            stream: setup.seed.stream(Purpose::Exploration),
+            draws: Batch::new(&setup.spec.actions),
+            log_probs: Vec::new(),
+            entropy: (0.0, 0),
+            buffers: Default::default(),
+        };
+        actor.reset_deviations();
+        Ok((actor, Mlp::new(widths.with_outputs(1), &mut weights, setup.device)))
+    }
+
+    fn reset_deviations(&mut self) {
+        let deviations = self.network.mlp.widths().constant_outputs();
+        if !deviations.is_empty() {
+            self.network.mlp.set_biases(deviations, self.initial_log_std);
+        }
+    }
+
+    pub fn act(&mut self, observations: &Batch, actions: &mut Batch) -> Result<(), Fault> {
+        actions.clear();
+        self.draws.clear();
+        self.log_probs.clear();
+        let [buffer, action] = &mut self.buffers;
+        for outputs in self.network.outputs(observations)? {
+            let [log_prob, entropy] = if let Some(bounds) = &self.bounds {
+                let drawn = gaussian(outputs, buffer, &mut self.stream);
+                if !buffer.iter().all(|draw| draw.is_finite()) {
+                    return Err(Fault::Diverged("policy's deviation"));
+                }
+                bounds.place(buffer.iter().copied(), action);
+                self.draws.push(Value::Vector(buffer));
+                actions.push(Value::Vector(action));
+                drawn
+            } else {
+                let (index, drawn) = categorical(outputs, buffer, &mut self.stream);
+                self.draws.push(Value::Index(index));
+                actions.push(Value::Index(index));
+                drawn
+            };
+            self.log_probs.push(log_prob);
+            self.entropy = (self.entropy.0 + f64::from(entropy), self.entropy.1 + 1);
+        }
+        Ok(())
+    }
+
+    /// The latest draw for environment `env`, and its log-probability.
+    pub fn drawn(&self, env: usize) -> Result<(Value<'_>, f32), Fault> {
+        let log_prob = self.log_probs.get(env).ok_or(Fault::NotAsked(env))?;
+        Ok((self.draws.get(env), *log_prob))
+    }
+
+    /// The mean entropy of the draws since the last call, if there were any.
+    pub fn take_entropy(&mut self) -> Option<f64> {
+        let (sum, count) = std::mem::take(&mut self.entropy);
+        (count > 0).then(|| sum / count as f64)
+    }
+
+    /// Takes the likeliest action.
+    pub fn policy(&self) -> Policy {
+        let means = self.network.first_outputs(self.network.mlp.widths().constant_outputs().start);
+        Policy::from_parts(
+            Body::Network(means),
+            self.bounds.clone().map_or(Head::Argmax, Head::Clip),
+        )
+    }
+
+    pub fn adopt(&mut self, policy: &Policy) -> Result<(), SettingError> {
+        let problem =
+            "holds a policy of sac, whose actions are squashed; only sac can go on from it";
+        SettingError::unless(!matches!(policy.head(), Head::Squash(_)), "init", problem)?;
+        self.network.adopt(policy, identity)?;
+        self.reset_deviations();
+        Ok(())
+    }
+}
+
+/// Draws as the losses read them.
+pub fn as_actions(draws: &Batch) -> Actions<'_> {
+    match draws {
+        Batch::Indices(indices) => Actions::Indices(indices),
+        Batch::Vectors { values, .. } => Actions::Vectors(values),
+    }
+}
+
+/// An index, its log-probability and the entropy.
+fn categorical(logits: &[f32], odds: &mut Vec<f32>, stream: &mut Stream) -> (usize, [f32; 2]) {
+    let highest = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+    odds.clear();
+    odds.extend(logits.iter().map(|logit| expf(logit - highest)));
+    let (sum, mut passed) = (odds.iter().sum::<f32>(), 0.0);
+    let target = stream.random::<f32>() * sum;
+    let index = odds.iter().position(|odds| {
+        passed += odds;
+        passed > target
+    });
+    let (index, log_sum) = (index.unwrap_or(odds.len() - 1), logf(sum));
+    let weighed = odds.iter().zip(logits).filter(|(odds, _)| **odds > 0.0);
+    let mean = weighed.map(|(odds, logit)| odds * (logit - highest)).sum::<f32>() / sum;
+    (index, [logits[index] - highest - log_sum, log_sum - mean])
+}
+
+/// Fills `draw`, and returns its log-probability and the entropy.
+fn gaussian(outputs: &[f32], draw: &mut Vec<f32>, stream: &mut Stream) -> [f32; 2] {
+    let ((means, log_stds), mut log_prob, mut entropy) =
+        (outputs.split_at(outputs.len() / 2), 0.0, 0.0);
+    draw.clear();
+    for (mean, &log_std) in means.iter().zip(log_stds) {
+        let noise: f32 = stream.sample(StandardNormal);
+        draw.push(mean + expf(log_std) * noise);
+        log_prob -= 0.5 * noise * noise + log_std + LOG_ROOT_TWO_PI;
+        entropy += 0.5 + log_std + LOG_ROOT_TWO_PI;
+    }
+    [log_prob, entropy]
+}
+
+#[cfg(test)]
+mod tests {
+    use bellows_envs::Seed;
+    use bellows_models::{definition::log_prob_and_entropy, matrix};
+
+    use super::*;
+    use crate::testing::{assert_near, cpu};
+
+    fn as_the_loss_sees(outputs: &[f32], actions: Actions<'_>) -> [f32; 2] {
+        log_prob_and_entropy(matrix(outputs.into(), outputs.len(), &cpu()), actions)
+            .map(|value| value.into_scalar::<f32>())
+    }
+
+    #[test]
+    fn a_softmax_draws_at_its_rates_and_agrees_with_the_loss() {
+        let (logits, mut stream) =
+            ([0.0, 3_f32.ln(), -200.0], Seed(0).stream(Purpose::Exploration));
+        let mut counts = [0; 3];
+        for _ in 0..4000 {
+            counts[categorical(&logits, &mut Vec::new(), &mut stream).0] += 1;
+        }
+        assert!((900..1100).contains(&counts[0]) && counts[2] == 0, "{counts:?}");
+
+        let (index, found) = categorical(&logits, &mut Vec::new(), &mut stream);
+        assert_near(&found, &[[0.25_f32, 0.75][index].ln(), 0.562_335]);
+        assert_near(&found, &as_the_loss_sees(&logits, Actions::Indices(&[index])));
+    }
+
+    #[test]
+    fn a_gaussian_agrees_with_the_loss() {
+        let (outputs, mut draw) = ([1.0, -2.0, 0.0, 2_f32.ln()], Vec::new());
+        let found = gaussian(&outputs, &mut draw, &mut Seed(0).stream(Purpose::Exploration));
+        assert_near(&found, &as_the_loss_sees(&outputs, Actions::Vectors(&draw)));
+        assert_near(&found[1..], &[2.0 * 1.418_938_5 + 2_f32.ln()]);
+    }
+}

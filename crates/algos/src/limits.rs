@@ -1,0 +1,66 @@
+//! The checks that algorithms share. Past a limit comes a refusal, not a failed allocation.
+
+use bellows_envs::{Space, Spec};
+use bellows_models::Widths;
+
+use crate::SettingError;
+
+const MAX_PARAMETERS: usize = 128_000_000;
+const MAX_BATCH_UNITS: u64 = 1_000_000_000;
+const MAX_BUFFER_GIB: u64 = 8;
+pub const MAX_BATCH: usize = 16_384;
+
+/// The number of actions, for an algorithm that needs them to be discrete.
+pub fn discrete_actions(spec: &Spec, algorithm: &str) -> Result<usize, SettingError> {
+    match spec.actions {
+        Space::Discrete(count) => Ok(count),
+        Space::Box { .. } => Err(SettingError::new(
+            "env.id",
+            format_args!(
+                "has continuous actions, but {algorithm} needs discrete ones; use ppo or sac"
+            ),
+        )),
+    }
+}
+
+pub fn learning_rate(rate: f64) -> Result<(), SettingError> {
+    SettingError::unless_share("learning_rate", rate)
+}
+
+/// The shape of a network that learns from batches of up to `rows`.
+pub fn widths(
+    inputs: usize,
+    hidden: &[usize],
+    outputs: usize,
+    rows: u64,
+) -> Result<Widths, SettingError> {
+    SettingError::unless(hidden.len() <= 8, "hidden", "may have at most 8 layers")?;
+    for &width in hidden {
+        SettingError::unless_in("hidden", width, 1..=4096)?;
+    }
+    let widths = Widths::new(inputs, hidden, outputs);
+    let count = widths.parameter_count();
+    let too_many =
+        format_args!("gives {count} weights for this task; the limit is {MAX_PARAMETERS}");
+    SettingError::unless(count <= MAX_PARAMETERS, "hidden", too_many)?;
+
+    let units = rows.saturating_mul((hidden.iter().sum::<usize>() + outputs) as u64);
+    let too_many = format_args!(
+        "gives {units} units over a batch of {rows} steps; the limit is {MAX_BATCH_UNITS}"
+    );
+    SettingError::unless(units <= MAX_BATCH_UNITS, "hidden", too_many)?;
+    Ok(widths)
+}
+
+/// Checks the memory that `steps` steps take, each with two observations and an action.
+pub fn buffer(key: &'static str, steps: u64, spec: &Spec) -> Result<(), SettingError> {
+    let bytes = |space: &Space| match space {
+        Space::Discrete(_) => size_of::<usize>(),
+        Space::Box { low, .. } => size_of_val(&low[..]),
+    };
+    let row = 2 * bytes(&spec.observations) + bytes(&spec.actions) + 2 * size_of::<f32>();
+    let gib = steps as f64 * row as f64 / f64::from(1 << 30);
+    let problem =
+        format_args!("needs {gib:.1} GiB for this task; the limit is {MAX_BUFFER_GIB} GiB");
+    SettingError::unless(gib <= MAX_BUFFER_GIB as f64, key, problem)
+}

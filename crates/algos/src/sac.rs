@@ -1,0 +1,332 @@
+//! Soft actor-critic with a learned temperature (Haarnoja et al., 2018).
+//!
+//! Two critics learn the value of an action plus the entropy that follows it, and the actor learns
+//! to raise the lower of them. Departures from the paper: n-step returns and exploration noise that
+//! carries over between steps are on offer, the untrained actor explores before learning starts, and
+//! the temperature follows its clipped gradient, without Adam.
+
+use bellows_envs::{Batch, Purpose, Space, Status, Stream, Transition, Value};
+use bellows_models::{
+    Activation, Adam, Input, Mlp, Stored, Widths, matrix, soft_value, squared_error, squash,
+    squashed_action, squashed_log_prob, td_target,
+};
+use burn::tensor::Tensor;
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Agent, Algorithm, Body, Bounds, Encoding, Fault, Head, Network, Policy, SettingError, Setup,
+    agent::{read_loss, slot},
+    limits,
+    network::identity,
+    policy::is_bounded,
+    replay::{Minibatch, Replay},
+};
+
+/// The settings of SAC.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    /// The widths of the hidden layers, of the actor and of each critic.
+    pub hidden: Vec<usize>,
+    /// What follows each of them.
+    pub activation: Activation,
+    /// Experiences per update.
+    pub batch_size: usize,
+    /// The step size of the networks and of the temperature's logarithm.
+    pub learning_rate: f64,
+    /// The discount per step.
+    pub gamma: f64,
+    /// Real rewards in a target, before the target critics take over.
+    pub n_step: usize,
+    /// Experiences kept for replay.
+    pub replay_size: usize,
+    /// Steps before the first update.
+    pub learning_starts: u64,
+    /// Steps between updates.
+    pub update_every: u64,
+    /// The share of the way that the target critics move after each update.
+    pub target_tau: f64,
+    /// The first weight of entropy against reward.
+    pub temperature: f64,
+    /// The entropy that the temperature aims for, per component of the action.
+    pub target_entropy: f64,
+    /// The correlation of the exploration noise from one step to the next.
+    pub noise_correlation: f64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            hidden: vec![64, 64],
+            activation: Activation::Relu,
+            batch_size: 100,
+            learning_rate: 0.001,
+            gamma: 0.99,
+            n_step: 1,
+            replay_size: 100_000,
+            learning_starts: 100,
+            update_every: 1,
+            target_tau: 0.005,
+            temperature: 1.0,
+            target_entropy: -1.0,
+            noise_correlation: 0.0,
+        }
+    }
+}
+
+impl Algorithm for Settings {
+    fn agent(&self, setup: &Setup<'_>) -> Result<Box<dyn Agent>, SettingError> {
+        Ok(Box::new(Sac::new(self.clone(), setup)?))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Critic {
+    online: Mlp,
+    target: Mlp,
+    optimiser: Adam,
+}
+
+/// A SAC agent. Inside it, an action's bounds are -1 and 1.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sac {
+    settings: Settings,
+    bounds: Bounds,
+    /// Its outputs are means and then log deviations.
+    actor: Network,
+    optimiser: Adam,
+    critics: [Critic; 2],
+    log_temperature: f32,
+    replay: Replay,
+    /// For each environment, the noise of its latest action; empty at the start of an episode.
+    noise: Vec<Vec<f32>>,
+    exploration: Stream,
+    sampling: Stream,
+    steps: u64,
+    updates: u64,
+    /// The actor's, and the second critic's.
+    latest_losses: [Option<Stored>; 2],
+    latest_entropy: Option<f64>,
+    #[serde(skip)]
+    action: Vec<f32>,
+}
+
+/// `min Q(s, a) - temperature * log pi(a|s)` for a fresh `a` from `actor`, and that log-probability.
+fn soft_values(
+    actor: &Mlp,
+    critics: [&Mlp; 2],
+    observations: Tensor<2>,
+    noise: &[f32],
+    temperature: f32,
+) -> [Tensor<2>; 2] {
+    let outputs = actor.forward(observations.clone());
+    let log_probs = squashed_log_prob(outputs.clone(), noise);
+    let input = squashed_action(observations, outputs, noise);
+    let [first, second] = critics.map(|critic| critic.forward(input.clone()));
+    [soft_value([first, second, log_probs.clone()], temperature), log_probs]
+}
+
+impl Sac {
+    /// An untrained agent.
+    pub fn new(settings: Settings, setup: &Setup<'_>) -> Result<Self, SettingError> {
+        let unsuited = |problem: &str| Err(SettingError::new("env.id", problem));
+        let Space::Box { low, high } = setup.spec.actions.clone() else {
+            return unsuited("has discrete actions, but sac needs continuous ones; use dqn or ppo");
+        };
+        if !low.iter().zip(&high).all(|(&low, &high)| is_bounded(low, high)) {
+            return unsuited("has unbounded actions, but sac needs bounds; use ppo");
+        } else if let Space::Discrete(_) = setup.spec.observations {
+            return unsuited("has discrete observations, but sac needs continuous ones; use ppo");
+        }
+        let Settings { replay_size, batch_size, n_step, .. } = settings;
+        let replay = Replay::new([replay_size, batch_size, n_step], settings.gamma, setup.spec)?;
+        limits::learning_rate(settings.learning_rate)?;
+        SettingError::unless_positive("update_every", settings.update_every as f64)?;
+        SettingError::unless_share("target_tau", settings.target_tau)?;
+        SettingError::unless_in("temperature", settings.temperature, 1e-9..=1e6)?;
+        SettingError::unless_in("target_entropy", settings.target_entropy, -20.0..=0.6)?;
+        SettingError::unless_in("noise_correlation", settings.noise_correlation, 0.0..=1.0)?;
+
+        let encoding = Encoding::new(&setup.spec.observations, setup.scaling)?;
+        let shape = |inputs, outputs| {
+            let widths = limits::widths(inputs, &settings.hidden, outputs, batch_size as u64)?;
+            Ok::<Widths, SettingError>(widths.with_activation(settings.activation))
+        };
+        let (actor, critic) =
+            (shape(encoding.width(), 2 * low.len())?, shape(encoding.width() + low.len(), 1)?);
+        let mut weights = setup.seed.stream(Purpose::Weights);
+        let optimiser = Adam::new(settings.learning_rate, f64::INFINITY);
+        Ok(Self {
+            actor: Network::new(encoding, Mlp::new(actor, &mut weights, setup.device)),
+            critics: [(); 2].map(|()| {
+                let online = Mlp::new(critic.clone(), &mut weights, setup.device);
+                Critic { target: online.clone(), online, optimiser: optimiser.clone() }
+            }),
+            optimiser,
+            bounds: Bounds { low, high },
+            log_temperature: libm::logf(settings.temperature as f32),
+            replay,
+            noise: Vec::new(),
+            exploration: setup.seed.stream(Purpose::Exploration),
+            sampling: setup.seed.stream(Purpose::Replay),
+            steps: 0,
+            updates: 0,
+            latest_losses: [None, None],
+            latest_entropy: None,
+            action: Vec::new(),
+            settings,
+        })
+    }
+
+    fn update(&mut self) -> Result<(), Fault> {
+        let (device, size) = (self.actor.mlp.device(), self.bounds.low.len());
+        let rows = self.replay.sample(self.settings.batch_size, &mut self.sampling);
+        let Minibatch {
+            observations: Input::Dense(observations),
+            next: Input::Dense(next),
+            actions: Batch::Vectors { values: actions, .. },
+            rewards,
+            discounts,
+        } = self.replay.minibatch(&rows, &self.actor.encoding, &device)
+        else {
+            unreachable!("both spaces are continuous")
+        };
+        let [next_noise, noise] = [(); 2].map(|()| {
+            Vec::<f32>::from_iter(
+                actions.iter().map(|_| self.sampling.sample::<f32, _>(StandardNormal)),
+            )
+        });
+        let temperature = libm::expf(self.log_temperature);
+
+        let target_critics = self.critics.each_ref().map(|critic| &critic.target);
+        let [next_values, _] =
+            soft_values(&self.actor.mlp, target_critics, next, &next_noise, temperature);
+        let targets = td_target(next_values, &rewards, &discounts);
+        let taken = Tensor::cat(vec![observations.clone(), matrix(actions, size, &device)], 1);
+        for Critic { online, target, optimiser } in &mut self.critics {
+            let (loss, gradient) = online.differentiate(|critic| {
+                squared_error(critic.forward(taken.clone()), targets.clone())
+            });
+            optimiser.step(online, gradient);
+            target.approach(online, self.settings.target_tau as f32);
+            self.latest_losses[1] = Some(Stored(loss));
+        }
+
+        let (critics, mut drawn) = (self.critics.each_ref().map(|critic| &critic.online), None);
+        let (loss, gradient) = self.actor.mlp.differentiate(|actor| {
+            let [values, log_probs] =
+                soft_values(actor, critics, observations, &noise, temperature);
+            drawn = Some(log_probs.without_autodiff());
+            -values.mean()
+        });
+        self.optimiser.step(&mut self.actor.mlp, gradient);
+        self.latest_losses[0] = Some(Stored(loss));
+
+        let log_probs: Vec<f32> = drawn.expect("the loss was computed").try_into_vec_as()?;
+        let entropy = -log_probs.iter().sum::<f32>() / log_probs.len() as f32;
+        let shortfall = self.settings.target_entropy as f32 - entropy / size as f32;
+        self.log_temperature += self.settings.learning_rate as f32 * shortfall.clamp(-1.0, 1.0);
+        self.latest_entropy = Some(entropy.into());
+        self.updates += 1;
+        Ok(())
+    }
+}
+
+impl Agent for Sac {
+    fn act(&mut self, observations: &Batch, actions: &mut Batch) -> Result<(), Fault> {
+        let (size, carried) = (self.bounds.low.len(), self.settings.noise_correlation as f32);
+        actions.clear();
+        for (env, outputs) in self.actor.outputs(observations)?.enumerate() {
+            let noise = slot(&mut self.noise, env, Vec::new);
+            let carried = if noise.is_empty() { 0.0 } else { carried };
+            noise.resize(size, 0.0);
+            for noise in noise.iter_mut() {
+                let fresh: f32 = self.exploration.sample(StandardNormal);
+                *noise = carried * *noise + (1.0 - carried * carried).sqrt() * fresh;
+            }
+            let units =
+                (0..size).map(|index| squash(outputs[index], outputs[size + index], noise[index]));
+            self.bounds.place(units, &mut self.action);
+            actions.push(Value::Vector(&self.action));
+        }
+        Ok(())
+    }
+
+    fn observe(&mut self, step: &Transition<'_>) -> Result<(), Fault> {
+        let Value::Vector(taken) = step.action else { panic!("expected a vector, found an index") };
+        let to_unit = |(value, [centre, reach]): (&f32, [f32; 2])| {
+            (value - centre) / reach.max(f32::MIN_POSITIVE)
+        };
+        self.action.clear();
+        self.action.extend(taken.iter().zip(self.bounds.scales()).map(to_unit));
+        self.replay.push(&Transition { action: Value::Vector(&self.action), ..*step }, |_| ());
+        if step.status != Status::Running {
+            slot(&mut self.noise, step.env, Vec::new).clear();
+        }
+        self.steps += 1;
+
+        let warmed_up = self.steps > self.settings.learning_starts && !self.replay.is_empty();
+        if warmed_up && self.steps.is_multiple_of(self.settings.update_every) {
+            self.update()?;
+        }
+        Ok(())
+    }
+
+    fn abandon_episodes(&mut self) {
+        self.replay.abandon_episodes();
+    }
+
+    fn policy(&self) -> Policy {
+        let means = self.actor.first_outputs(self.bounds.low.len());
+        Policy::from_parts(Body::Network(means), Head::Squash(self.bounds.clone()))
+    }
+
+    fn adopt(&mut self, policy: &Policy) -> Result<(), SettingError> {
+        let problem = "must hold a policy of sac, whose actions are squashed";
+        SettingError::unless(matches!(policy.head(), Head::Squash(_)), "init", problem)?;
+        self.actor.adopt(policy, identity)
+    }
+
+    fn updates(&self) -> u64 {
+        self.updates
+    }
+
+    fn metric_names(&self) -> &'static [&'static str] {
+        &["loss", "value_loss", "entropy", "temperature"]
+    }
+
+    fn metrics(&self) -> Result<Vec<Option<f64>>, Fault> {
+        let [policy_loss, value_loss] = &self.latest_losses;
+        let temperature = libm::expf(self.log_temperature).into();
+        Ok(vec![
+            read_loss(policy_loss)?,
+            read_loss(value_loss)?,
+            self.latest_entropy,
+            Some(temperature),
+        ])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{assert_near, devices};
+
+    #[test]
+    fn the_soft_value_matches_a_hand_worked_one() {
+        for device in devices() {
+            // The mean is s and the deviation 1, so s = 0.25 with noise 0.25 gives a = tanh(0.5).
+            let actor = Mlp::from_values(Widths::new(1, &[], 2), vec![1.0, 0.0, 0.0, 0.0], &device);
+            let critic =
+                |values: [f32; 3]| Mlp::from_values(Widths::new(2, &[], 1), values.into(), &device);
+            let (high, low) = (critic([0.0, 0.0, 9.0]), critic([4.0, 2.0, 0.0]));
+            let found =
+                soft_values(&actor, [&high, &low], matrix(vec![0.25], 1, &device), &[0.25], 0.5);
+            let action = 0.462_117_f32;
+            let log_prob = -0.031_25 - 0.918_938_5 - (1.0 - action * action).ln();
+            let expected = [1.0 + 2.0 * action - 0.5 * log_prob, log_prob];
+            assert_near(&found.map(|value| value.into_scalar::<f32>()), &expected);
+        }
+    }
+}

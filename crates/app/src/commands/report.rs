@@ -1,0 +1,93 @@
+//! `bellows report`.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use bellows_runs::{RunFolder, report::Subject};
+
+use crate::{
+    cli::ReportArguments,
+    config::Config,
+    display::text,
+    environment::Environment,
+    error::Error,
+    run::{self, Saved, Summary},
+    study::{Results, Search, Study},
+};
+
+/// More lines than this cannot be told apart; a study draws many seeds as a band.
+const MOST_RUNS: usize = 100;
+
+pub fn run(arguments: &ReportArguments) -> Result<(), Error> {
+    let marks = [RunFolder::CONFIG, Study::FILE, Search::FILE];
+    if arguments.runs.len() > MOST_RUNS {
+        return Err(Error::request(format_args!(
+            "a report takes at most {MOST_RUNS} folders; for many seeds, name their study"
+        )));
+    }
+    let folders = arguments.runs.iter().map(|path| RunFolder::open_marked(path, &marks));
+    let folders = folders.collect::<Result<Vec<_>, _>>()?;
+    let (runs, studies): (Vec<_>, Vec<_>) =
+        folders.iter().partition(|folder| folder.file(RunFolder::CONFIG).exists());
+
+    let mut subjects = runs.iter().map(|folder| subject(folder)).collect::<Result<Vec<_>, _>>()?;
+    if BTreeSet::from_iter(subjects.iter().map(|(_, subject)| &subject.label)).len()
+        < subjects.len()
+    {
+        let names =
+            Vec::from_iter(runs.iter().map(|folder| folder.path().file_name().unwrap_or_default()));
+        let are_distinct = BTreeSet::from_iter(&names).len() == names.len();
+        for ((_, subject), (name, folder)) in subjects.iter_mut().zip(names.iter().zip(&runs)) {
+            subject.label = if are_distinct {
+                name.display().to_string()
+            } else {
+                folder.path().display().to_string()
+            };
+        }
+    }
+    let mut report = run::report_on(
+        subjects.iter().map(|(config, subject)| (config, subject.clone())).collect(),
+    );
+    for &folder in &studies {
+        let study = match folder.file(Search::FILE).exists() {
+            true => Search::open(folder.clone())?.confirmation()?,
+            false => Study::open(folder.clone())?,
+        };
+        let results = Results::of(&study)?;
+        text::result(results.prose())?;
+        let part = results.report()?;
+        report.title = if folders.len() == 1 { part.title } else { "Results compared".into() };
+        report.intro.extend(part.intro);
+        report.tables.extend(part.tables);
+        report.sections.extend(part.sections);
+    }
+
+    let (page, plots) = match (&arguments.out, &folders[..]) {
+        (None, [folder]) => (folder.file(RunFolder::REPORT), folder.file(run::PLOTS)),
+        (out, _) => {
+            let mut names =
+                (1..).map(|attempt| RunFolder::new_name("report", attempt).with_extension("html"));
+            let page: PathBuf =
+                out.clone().or_else(|| names.find(|path| !path.exists())).expect("a name is free");
+            let mut plots = page.with_extension("").into_os_string();
+            plots.push(format!("-{}", run::PLOTS));
+            (page, plots.into())
+        }
+    };
+    super::prepare_output(&page, &["html", "htm"])?;
+    run::write_report(&report, &page, &plots)?;
+    text::result(text::labelled(&[
+        ("Report", page.display().to_string()),
+        ("Plots", plots.display().to_string()),
+    ]))
+}
+
+fn subject(folder: &RunFolder) -> Result<(Config, Subject), Error> {
+    let (config, summary) = (Config::of(folder)?, Summary::read(folder));
+    // Gymnasium's environments are not drawn, so Python is not needed.
+    let can_play =
+        matches!(config.env, Environment::Native(_)) && folder.file(RunFolder::POLICY).exists();
+    let mut saved = can_play.then(|| Saved::open(folder, false, &super::cpu()?)).transpose()?;
+    let player = saved.as_mut().map(|saved| (&mut saved.policy, &saved.make as _));
+    let subject = run::subject(folder, &config, summary.as_ref(), player)?;
+    Ok((config, subject))
+}

@@ -1,0 +1,63 @@
+//! `bellows resume`.
+
+use bellows_runs::RunFolder;
+
+use super::{study, train, tune};
+use crate::{
+    cli::ResumeArguments,
+    config::{Config, Layer},
+    display::text,
+    error::Error,
+    run::{self, Summary},
+    study::{Search, Study},
+};
+
+pub fn run(arguments: &ResumeArguments) -> Result<(), Error> {
+    let folder =
+        RunFolder::open_marked(&arguments.run, &[RunFolder::CONFIG, Study::FILE, Search::FILE])?;
+    let ResumeArguments { steps, episodes, backend, output, ref workforce, .. } = *arguments;
+    let backend = Vec::from_iter(backend.map(|backend| ("backend".into(), backend.name().into())));
+    let changes = [Layer::budget(steps, episodes), Layer::new("--backend", backend)];
+
+    if folder.file(Study::FILE).exists() {
+        let lock = folder.lock()?;
+        let mut opened = Study::open(folder)?;
+        opened.change(&changes)?;
+        return study::carry_out(&opened, &lock, workforce, arguments.threads, output.json);
+    } else if workforce.slurm {
+        return Err(Error::request("--slurm is for studies, and this is not one"));
+    } else if folder.file(Search::FILE).exists() {
+        if steps.or(episodes).is_some() {
+            return Err(Error::request("a search keeps its budget; start another with `tune`"));
+        }
+        let lock = folder.lock()?;
+        return tune::carry_out(
+            &Search::open(folder)?,
+            &lock,
+            workforce.jobs.or(arguments.threads),
+            output.json,
+        );
+    }
+
+    let config = Config::of(&folder)?.with(&changes)?;
+    let summary = if let Some(summary) =
+        Summary::read(&folder).filter(|summary| summary.is_final(&config))
+    {
+        text::note(format_args!(
+            "{} has already finished, at {} steps and {} episodes, so nothing changed. A larger --steps or --episodes trains on.",
+            folder.path().display(),
+            text::count(summary.steps),
+            text::count(summary.episodes)
+        ));
+        summary
+    } else {
+        run::resume(
+            &config,
+            &folder,
+            &folder.lock()?,
+            train::audience(output),
+            &super::stop_on_signals()?,
+        )?
+    };
+    train::conclude(&folder, &config, &summary, output)
+}

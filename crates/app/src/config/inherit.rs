@@ -1,0 +1,76 @@
+//! What `--init` takes over from the run that it starts from.
+
+use std::path::{Path, PathBuf};
+
+use bellows_algos::{Body, Encoding};
+use bellows_models::Backend;
+use bellows_runs::RunFolder;
+use toml::Value;
+
+use super::{Config, Layer, value};
+use crate::{error::Error, policy_file};
+
+/// Never inherited.
+const OWN: [&str; 6] = ["format", "algo", "seed", "backend", "init", "env.id"];
+/// Always inherited, since the policy does not fit without them.
+const SHAPE: [&str; 5] = ["hidden", "activation", "bins", "input.mean", "input.std"];
+
+pub struct Ancestor {
+    pub config: Config,
+    policy: PathBuf,
+}
+
+impl Ancestor {
+    pub fn open(run: &Path) -> Result<Self, Error> {
+        let folder = RunFolder::open(run)?;
+        Ok(Self { config: Config::of(&folder)?, policy: folder.file(RunFolder::POLICY) })
+    }
+
+    /// `base` made to fit the policy. With `whole`, and for the same task, all its settings follow.
+    pub fn bequeath(&self, base: &Config, whole: bool) -> Result<Config, Error> {
+        let is_same_env = self.config.env.id() == base.env.id();
+        let whole = whole && is_same_env && self.config.common.algo == base.common.algo;
+        let known = value::flatten(&base.table);
+        let follows = |key: &str| {
+            let is_task = is_same_env
+                && key.starts_with("env.")
+                && !["env.count", "env.shaped"].contains(&key);
+            known.iter().any(|(own, _)| own == key)
+                && !OWN.contains(&key)
+                && (whole || is_task || SHAPE.contains(&key))
+        };
+        let mut settings = value::flatten(&self.config.table);
+        settings.retain(|(key, _)| follows(key));
+        let inherited = base.with(&[Layer::new("--init", settings)])?;
+
+        // A trained policy would stop at once as solved, and has no use for wild exploration.
+        let mut settings: Vec<(String, Value)> = vec![
+            ("init".into(), self.policy.to_string_lossy().as_ref().into()),
+            ("eval.stop_at".into(), f64::INFINITY.into()),
+        ];
+        let settled = inherited.table.get("epsilon").and_then(|epsilon| epsilon.get("end"));
+        settings.extend(settled.map(|end| ("epsilon.start".into(), end.clone())));
+
+        // The scaling may have been learned, so it is the policy's and not its run's that counts.
+        let policy = policy_file::open(&self.policy, &Backend::cpu().open()?.device)?;
+        if let Body::Network(network) = policy.body()
+            && let Encoding::Scaled { mean, std } = &network.encoding
+        {
+            let list = |values: &[f32]| {
+                Value::from(Vec::from_iter(values.iter().map(|&value| shortest(value))))
+            };
+            settings.extend([("input.mean".into(), list(mean)), ("input.std".into(), list(std))]);
+        }
+        inherited.with(&[Layer::new("--init", settings)])
+    }
+}
+
+/// 0.1 and not 0.10000000149, where both come back as the same `f32`.
+fn shortest(value: f32) -> f64 {
+    value
+        .to_string()
+        .parse()
+        .ok()
+        .filter(|&short: &f64| short as f32 == value)
+        .unwrap_or(value.into())
+}

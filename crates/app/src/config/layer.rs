@@ -1,0 +1,157 @@
+//! One source of settings: a preset, a file, or flags.
+
+use std::path::{Path, PathBuf};
+
+use bellows_envs::LakeMap;
+use bellows_runs::read_limited;
+use toml::{Table, Value};
+
+use super::{FORMAT, value};
+use crate::{catalog::AlgoEntry, cli::RunArguments, environment::Environment, error::Error};
+
+const MAX_FILE_MIB: u64 = 1;
+const MAX_MAP_MIB: u64 = 4;
+/// A layer that sets one of such a pair lifts the other. Someone who asks for 5,000 episodes does
+/// not mean "or the preset's steps, if sooner".
+const BUDGETS: [&str; 2] = ["steps", "episodes"];
+const INTERVALS: [&str; 2] = ["eval.every", "eval.every_episodes"];
+
+/// Settings under their dotted names, and where they came from, for messages.
+#[derive(Clone)]
+pub struct Layer {
+    origin: String,
+    settings: Vec<(String, Value)>,
+    /// What its paths are relative to.
+    folder: PathBuf,
+}
+
+/// The text of a file that a person may have written.
+fn read_text(path: &Path, mebibytes: u64) -> Result<String, Error> {
+    let wrong = |problem: String| Error::Request(problem).within(path.display());
+    let bytes =
+        read_limited(path, mebibytes).map_err(|error| wrong(format!("cannot read it: {error}")))?;
+    String::from_utf8(bytes).map_err(|_| wrong("this is not UTF-8 text; save it as UTF-8".into()))
+}
+
+/// A TOML file that is not from a newer Bellows.
+pub fn read_table(path: &Path) -> Result<Table, Error> {
+    let wrong = |problem: String| Error::Request(problem).within(path.display());
+    let table: Table = (read_text(path, MAX_FILE_MIB)?.parse())
+        .map_err(|error| wrong(format!("{error}").trim_end().into()))?;
+    match table.get("format").and_then(Value::as_integer) {
+        Some(format) if format > FORMAT => Err(wrong(format!(
+            "format {format} is from a newer Bellows; this one reads format {FORMAT}"
+        ))),
+        _ => Ok(table),
+    }
+}
+
+impl Layer {
+    pub fn new(origin: impl ToString, settings: Vec<(String, Value)>) -> Self {
+        Self { origin: origin.to_string(), settings, folder: PathBuf::new() }
+    }
+
+    /// Settings that stand in the file at `path`.
+    pub fn in_file(path: &Path, settings: &Table) -> Self {
+        let folder = path.parent().map(PathBuf::from).unwrap_or_default();
+        Self { folder, ..Self::new(path.display(), value::flatten(settings)) }
+    }
+
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        Ok(Self::in_file(path, &read_table(path)?))
+    }
+
+    pub fn from_set(pairs: &[String]) -> Result<Self, Error> {
+        let settings = pairs.iter().map(|pair| match pair.split_once('=') {
+            Some((key, text)) => Ok((key.trim().to_owned(), value::parse_for(key.trim(), text))),
+            None => Err(Error::request(format_args!(
+                "--set takes KEY=VALUE, such as gamma=0.9, not `{pair}`"
+            ))),
+        });
+        Ok(Self::new("--set", settings.collect::<Result<_, _>>()?))
+    }
+
+    pub fn from_flags(arguments: &RunArguments) -> Self {
+        let given = [
+            ("env.id", arguments.env.as_deref().map(Value::from)),
+            ("seed", arguments.seed.map(value::count)),
+            ("backend", arguments.backend.map(|backend| backend.name().into())),
+        ];
+        let mut layer = Self::budget(arguments.steps, arguments.episodes);
+        layer
+            .settings
+            .extend(given.into_iter().filter_map(|(key, value)| Some((key.into(), value?))));
+        layer
+    }
+
+    /// Exactly this budget, if either is given.
+    pub fn budget(steps: Option<u64>, episodes: Option<u64>) -> Self {
+        let given = [
+            ("steps", steps.map(value::count)),
+            ("episodes", episodes.map(value::count)),
+            ("eval.stop_at", steps.or(episodes).map(|_| f64::INFINITY.into())),
+        ];
+        Self::new(
+            "the flags",
+            given.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect(),
+        )
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.settings.iter().rfind(|(own, _)| own == key).map(|(_, value)| value)
+    }
+
+    /// Lays these settings over `table`. `defaults` says which keys exist and what type each has.
+    pub fn apply(
+        &self,
+        table: &mut Table,
+        defaults: &[(String, Value)],
+        algo: &AlgoEntry,
+        env: &Environment,
+    ) -> Result<(), Error> {
+        let mut apply = || {
+            let named = self.get("algo").and_then(Value::as_str).unwrap_or(algo.name);
+            if AlgoEntry::find(named).map(|named| named.name) != Ok(algo.name) {
+                return Err(Error::Request(format!(
+                    "these settings are for {named}, not {}",
+                    algo.name
+                )));
+            }
+            let is_set = |key: &&str| self.get(key).and_then(value::whole) > Some(0);
+            let lifted = [
+                BUDGETS.iter().any(is_set).then_some(BUDGETS),
+                INTERVALS.iter().any(|key| self.get(key).is_some()).then_some(INTERVALS),
+            ];
+            for key in lifted.into_iter().flatten().flatten() {
+                value::overwrite(table, key, &0.into(), defaults)?;
+            }
+            for (key, given) in &self.settings {
+                if key.strip_prefix("env.").is_some_and(|option| env.lacks(option)) {
+                    return Err(Error::Request(format!("`{key}` does not apply to {}", env.id())));
+                }
+                value::overwrite(table, key, &self.follow_path(key, given)?, defaults)?;
+            }
+            Ok(())
+        };
+        apply().map_err(|error| error.within(&self.origin))
+    }
+
+    /// A map becomes its rows, so that a run needs no other file. A policy's path becomes whole.
+    fn follow_path(&self, key: &str, given: &Value) -> Result<Value, Error> {
+        let rows = |text: &str| {
+            LakeMap::parse(text).map(|map| map.to_string().into()).map_err(Error::request)
+        };
+        match (key, given.as_str().unwrap_or_default()) {
+            (_, "") => Ok(given.clone()),
+            ("env.map", text) if text.contains('\n') => {
+                rows(text).map_err(|error| error.within("`env.map`"))
+            }
+            ("env.map", path) => {
+                let path = self.folder.join(path);
+                rows(&read_text(&path, MAX_MAP_MIB)?).map_err(|error| error.within(path.display()))
+            }
+            ("init", path) => Ok(self.folder.join(path).to_string_lossy().as_ref().into()),
+            _ => Ok(given.clone()),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! `summary.json`, which `--json` prints, and the same in words.
+
+use bellows_algos::{Ending, Progress};
+use bellows_models::Backend;
+use bellows_runs::{RunFolder, read_limited};
+use serde::{Deserialize, Serialize};
+
+use super::Test;
+use crate::{config::Config, display::text, error::Error};
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Budget,
+    Solved,
+    Interrupted,
+    /// It diverged, or its environment broke its contract, and would again.
+    Failed,
+}
+
+impl From<Ending> for Outcome {
+    fn from(ending: Ending) -> Self {
+        match ending {
+            Ending::Budget => Self::Budget,
+            Ending::Solved => Self::Solved,
+            Ending::Interrupted => Self::Interrupted,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Summary {
+    pub run: String,
+    pub algo: String,
+    pub env: String,
+    pub backend: Backend,
+    pub adapter: String,
+    pub seed: u64,
+    pub ending: Outcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    pub steps: u64,
+    pub episodes: u64,
+    pub updates: u64,
+    pub validation_steps: u64,
+    pub kept_step: u64,
+    pub solved_step: Option<u64>,
+    pub seconds: f64,
+    pub train_mean_return: Option<f64>,
+    pub eval: Option<Test>,
+}
+
+impl Summary {
+    /// With no test yet, and no time taken.
+    pub fn new(
+        folder: &RunFolder,
+        config: &Config,
+        adapter: &str,
+        ending: Outcome,
+        progress: Progress,
+    ) -> Self {
+        let common = &config.common;
+        Self {
+            run: folder.path().display().to_string(),
+            algo: common.algo.clone(),
+            env: common.env.id.clone(),
+            backend: common.backend,
+            adapter: adapter.into(),
+            seed: common.seed.0,
+            ending,
+            error: None,
+            steps: progress.steps,
+            episodes: progress.episodes,
+            updates: progress.updates,
+            validation_steps: progress.validation_steps,
+            kept_step: progress.best_step.unwrap_or(progress.steps),
+            solved_step: progress.solved_step,
+            seconds: 0.0,
+            train_mean_return: (progress.episodes > 0)
+                .then(|| progress.total_score / progress.episodes as f64),
+            eval: None,
+        }
+    }
+
+    /// The stored summary, wherever the folder is now. It only repeats what a resume can work out
+    /// again, so an unreadable one counts as none.
+    pub fn read(folder: &RunFolder) -> Option<Self> {
+        let stored =
+            serde_json::from_slice(&read_limited(&folder.file(RunFolder::SUMMARY), 1).ok()?)
+                .ok()?;
+        Some(Self { run: folder.path().display().to_string(), ..stored })
+    }
+
+    pub fn write(&self, folder: &RunFolder) -> Result<(), Error> {
+        let json = serde_json::to_string_pretty(self).map_err(Error::failed)? + "\n";
+        Ok(folder.write(RunFolder::SUMMARY, json.as_bytes())?)
+    }
+
+    /// Whether a run with these settings has nothing left to do, its test included.
+    pub fn is_final(&self, config: &Config) -> bool {
+        let common = &config.common;
+        let progress =
+            Progress { steps: self.steps, episodes: self.episodes, ..Progress::default() };
+        let has_trained = match self.ending {
+            Outcome::Solved if common.eval.validation.stop_at < f64::INFINITY => true,
+            Outcome::Solved | Outcome::Budget => common.budget.is_spent(&progress),
+            Outcome::Interrupted | Outcome::Failed => false,
+        };
+        has_trained && (self.eval.is_some() || common.eval.episodes == 0)
+    }
+
+    pub fn verb(&self) -> &'static str {
+        match self.ending {
+            Outcome::Solved => "Solved",
+            Outcome::Budget => "Finished",
+            Outcome::Interrupted => "Stopped",
+            Outcome::Failed => "Failed",
+        }
+    }
+
+    pub fn headline(&self) -> String {
+        let score = self.eval.map(|test| format!(", test {}", text::number(test.score.mean)));
+        format!("{}{}", self.verb(), score.unwrap_or_default())
+    }
+
+    /// Headings and sentences.
+    fn lines(&self) -> Vec<(&'static str, String)> {
+        let kept = format!(
+            "the policy of step {}, after {} validation steps",
+            text::count(self.kept_step),
+            text::count(self.validation_steps)
+        );
+        let mut lines = vec![("Kept", kept)];
+        if let (Some(share), Some(_)) =
+            (self.train_mean_return, self.eval.and_then(|test| test.exact_success))
+        {
+            lines.push((
+                "Train",
+                format!("{:.1}% of the training episodes reached the goal", 100.0 * share),
+            ));
+        }
+        lines.extend(self.eval.map_or(vec![("Score", "not tested".into())], |test| test.lines()));
+        lines
+    }
+
+    pub fn prose(&self, folder: &RunFolder) -> String {
+        let mut lines = self.lines();
+        lines.push(("Run", self.run.clone()));
+        let report = folder.file(RunFolder::REPORT);
+        lines.extend(report.exists().then(|| ("Report", report.display().to_string())));
+        lines.push(match self.ending {
+            Outcome::Interrupted => ("Next", text::command("resume", &self.run)),
+            _ => ("Next", text::command("eval", &self.run) + " --episodes 1000"),
+        });
+        format!(
+            "{} after {:.2} s: {} training steps, {} episodes, {} updates.\n{}",
+            self.verb(),
+            self.seconds,
+            text::count(self.steps),
+            text::count(self.episodes),
+            text::count(self.updates),
+            text::labelled(&lines),
+        )
+    }
+}

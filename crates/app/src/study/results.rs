@@ -1,0 +1,346 @@
+//! A study's results as a table, as JSON and CSV, and as a report.
+
+use bellows_runs::{
+    RunFolder,
+    report::{Report, Table},
+    statistics::{self, Estimate},
+};
+use serde_json::{Value, json};
+
+use super::{
+    Kind, Run, Study, lab,
+    statistics::{Tally, compare, with_interval},
+};
+use crate::{
+    commands::cpu,
+    display::text,
+    environment::Environment,
+    error::Error,
+    run::{self, Saved, Summary},
+};
+
+/// A terminal lists this many failures and unfinished seeds of an arm; the CSV has them all.
+const LISTED: usize = 10;
+/// With more arms than this, a report shows no agent playing.
+const MOST_PLAYERS: usize = 6;
+
+pub struct Results<'a> {
+    study: &'a Study,
+    pub tallies: Vec<Tally<'a>>,
+    /// Each arm against the first one of its task: the two, the estimate and the sentence.
+    comparisons: Vec<([usize; 2], Estimate, String)>,
+    lab: Option<lab::Findings>,
+}
+
+impl<'a> Results<'a> {
+    pub fn of(study: &'a Study) -> Result<Self, Error> {
+        let mut tallies = Vec::from_iter(study.arms.iter().map(|(label, arm)| {
+            let seeds = arm.runs(study.seeds.clone()).map(|run| (run.seed, run.result())).collect();
+            Tally { label, arm, seeds, floor: None }
+        }));
+        let mut comparisons = Vec::new();
+        for index in 0..tallies.len() {
+            let peers = tallies.iter().filter(|other| other.is_comparable(&tallies[index]));
+            let lowest =
+                peers.flat_map(Tally::done).filter_map(|summary| Some(summary.eval?.score.min));
+            tallies[index].floor = lowest.reduce(f64::min);
+            if let Some(base) =
+                tallies[..index].iter().position(|other| other.is_comparable(&tallies[index]))
+            {
+                let pair = [&tallies[index], &tallies[base]];
+                let scores = pair.map(Tally::scores);
+                let compared = compare(
+                    pair.map(|tally| &*tally.label.name),
+                    [&scores[0], &scores[1]],
+                    "test score",
+                );
+                comparisons
+                    .extend(compared.map(|(chance, sentence)| ([index, base], chance, sentence)));
+            }
+        }
+        let lab = (study.kind == Kind::Lab).then(|| lab::Findings::of(&tallies)).transpose()?;
+        Ok(Self { study, tallies, comparisons, lab })
+    }
+
+    pub fn unfinished(&self) -> usize {
+        self.tallies.iter().map(|tally| tally.seeds.len() - tally.done().count()).sum()
+    }
+
+    fn table(&self) -> Table {
+        if let Some(lab) = &self.lab {
+            return lab.table.clone();
+        }
+        let header = [
+            "Arm",
+            "Seeds",
+            "Mean",
+            "Interquartile mean",
+            "Exact success",
+            "Solved",
+            "Steps to solve",
+            "Failed",
+        ];
+        let row = |tally: &Tally<'_>| {
+            let (scores, done) = (tally.scores(), tally.done().count());
+            let exact = tally.each(|summary| summary.eval?.exact_success);
+            let share = tally.solved().and_then(|solved| statistics::share(solved, done));
+            vec![
+                tally.label.name.clone(),
+                if done == tally.seeds.len() {
+                    done.to_string()
+                } else {
+                    format!("{done} of {}", tally.seeds.len())
+                },
+                with_interval(statistics::mean(&scores), text::number),
+                with_interval(statistics::iqm(&scores), text::number),
+                with_interval(statistics::mean(&exact), text::number),
+                with_interval(share, |share| format!("{:.0}%", 100.0 * share)),
+                tally.steps_to_solve().map_or("-".into(), |steps| text::count(steps as u64)),
+                tally.failed().count().to_string(),
+            ]
+        };
+        let mut rows = Vec::from_iter(self.tallies.iter().map(row));
+        let mut header = Vec::from(header.map(String::from));
+        for column in (0..header.len()).rev() {
+            if rows.iter().all(|row| row[column] == "-") {
+                header.remove(column);
+                rows.iter_mut().for_each(|row| drop(row.remove(column)));
+            }
+        }
+        Table {
+            caption: "Test scores over seeds, with 95% intervals. Steps to solve is a median."
+                .into(),
+            header,
+            rows,
+        }
+    }
+
+    /// Verdicts, failures, and what is still to do.
+    fn notes(&self) -> Vec<String> {
+        let mut notes = match &self.lab {
+            Some(lab) => lab.notes.clone(),
+            None => self.comparisons.iter().map(|(_, _, sentence)| sentence.clone()).collect(),
+        };
+        if self.lab.is_none() && self.comparisons.len() > 1 {
+            notes
+                .push("Each interval holds on its own, so one verdict in 20 may be chance.".into());
+        }
+        for tally in &self.tallies {
+            let name = text::plain(&tally.label.name);
+            for Summary { seed, error, eval, .. } in tally.failed().take(LISTED) {
+                let counted = match (eval, tally.floor) {
+                    (Some(_), _) => " It counts with the score of its last good policy.",
+                    (_, Some(_)) => " It counts with the lowest score of any test episode.",
+                    _ => "",
+                };
+                notes.push(format!(
+                    "{name}, seed {seed} failed {}.{counted}",
+                    error.as_deref().unwrap_or_default()
+                ));
+            }
+            let left = Vec::from_iter(
+                tally
+                    .seeds
+                    .iter()
+                    .filter(|(_, summary)| summary.is_none())
+                    .map(|(seed, _)| seed.to_string()),
+            );
+            if !left.is_empty() {
+                let more = if left.len() > LISTED {
+                    format!(" and {} more", left.len() - LISTED)
+                } else {
+                    String::new()
+                };
+                let listed = left[..left.len().min(LISTED)].join(", ");
+                notes.push(format!(
+                    "{name}: not done yet, and so not in these figures: seeds {listed}{more}."
+                ));
+            }
+        }
+        notes
+    }
+
+    pub fn prose(&self) -> String {
+        let notes = self.notes().into_iter().map(|note| note + "\n");
+        format!("{}\n\n{}", self.table().text().trim_end(), String::from_iter(notes))
+            .trim_end()
+            .to_owned()
+            + "\n"
+    }
+
+    pub fn places(&self) -> String {
+        let folder = &self.study.folder;
+        let places = [("Study", folder.path().into()), ("Report", folder.file(RunFolder::REPORT))];
+        text::labelled(
+            &places.map(|(heading, path): (_, std::path::PathBuf)| {
+                (heading, path.display().to_string())
+            }),
+        )
+    }
+
+    pub fn json(&self) -> Value {
+        let arm = |tally: &Tally<'_>| {
+            let scores = tally.scores();
+            let (mean, iqm) = (statistics::mean(&scores), statistics::iqm(&scores));
+            json!({
+                "name": tally.label.name,
+                "algo": tally.arm.config.common.algo,
+                "env": tally.arm.config.env.id(),
+                "settings": tally.label.settings,
+                "runs": Vec::from_iter(tally.arm.runs(self.study.seeds.clone()).map(|run| run.path().display().to_string())),
+                "scores": Vec::from_iter(tally.seeds.iter().map(|(_, summary)| Some(summary.as_ref()?.eval?.score.mean))),
+                "mean": mean.map(|mean| mean.value),
+                "ci95": mean.and_then(|mean| mean.interval),
+                "iqm": iqm.map(|iqm| iqm.value),
+                "iqm_ci95": iqm.and_then(|iqm| iqm.interval),
+                "median": statistics::median(&scores),
+                "done": tally.done().count(),
+                "solved": tally.solved(),
+                "steps_to_solve": tally.steps_to_solve(),
+                "failed": Vec::from_iter(tally.failed().map(|summary| summary.seed)),
+            })
+        };
+        let comparison = |(arms, chance, sentence): &([usize; 2], Estimate, String)| json!({ "arms": arms, "improvement": chance.value, "ci95": chance.interval, "verdict": sentence });
+        let mut json = json!({
+            "study": self.study.folder.path().display().to_string(),
+            "seeds": [self.study.seeds.start, self.study.seeds.end],
+            "arms": Vec::from_iter(self.tallies.iter().map(arm)),
+            "comparisons": Vec::from_iter(self.comparisons.iter().map(comparison)),
+        });
+        if let Some(lab) = &self.lab {
+            json["experiments"] = lab.json.clone();
+        }
+        json
+    }
+
+    /// One row for each arm, and one for each run.
+    fn csv(&self, json: &Value) -> [Vec<u8>; 2] {
+        let cell = |value: &Value| {
+            value.as_str().map_or_else(
+                || if value.is_null() { String::new() } else { value.to_string() },
+                String::from,
+            )
+        };
+        let table = |columns: &[(&str, &str)], records: &mut dyn Iterator<Item = Value>| {
+            let row = |record: Value| {
+                columns
+                    .iter()
+                    .map(|(_, pointer)| record.pointer(pointer).map(cell).unwrap_or_default())
+                    .collect()
+            };
+            let header = columns.iter().map(|(name, _)| name.to_string()).collect();
+            Table { caption: String::new(), header, rows: records.map(row).collect() }.csv()
+        };
+        let arms = [
+            ("arm", "/name"),
+            ("seeds", "/done"),
+            ("mean", "/mean"),
+            ("mean_low", "/ci95/0"),
+            ("mean_high", "/ci95/1"),
+            ("iqm", "/iqm"),
+            ("iqm_low", "/iqm_ci95/0"),
+            ("iqm_high", "/iqm_ci95/1"),
+            ("median", "/median"),
+            ("solved", "/solved"),
+            ("steps_to_solve", "/steps_to_solve"),
+            ("failed", "/failures"),
+        ];
+        let mut arm_records = self.tallies.iter().enumerate().map(|(index, tally)| {
+            let mut record = json["arms"][index].clone();
+            record["failures"] = tally.failed().count().into();
+            record
+        });
+        let runs = [
+            ("arm", "/arm"),
+            ("seed", "/seed"),
+            ("ending", "/run/ending"),
+            ("score", "/run/eval/mean"),
+            ("exact_success", "/run/eval/exact_success"),
+            ("train_mean_return", "/run/train_mean_return"),
+            ("steps", "/run/steps"),
+            ("episodes", "/run/episodes"),
+            ("steps_to_solve", "/solved_at"),
+            ("error", "/run/error"),
+        ];
+        let mut run_records = self.tallies.iter().flat_map(|tally| {
+            tally.seeds.iter().map(|(seed, summary)| {
+                let solved_at = summary.as_ref().and_then(|summary| tally.solved_at(summary));
+                json!({ "arm": tally.label.name, "seed": seed, "run": summary, "solved_at": solved_at })
+            })
+        });
+        [table(&arms, &mut arm_records), table(&runs, &mut run_records)]
+    }
+
+    pub fn report(&self) -> Result<Report, Error> {
+        let mut subjects = Vec::new();
+        for tally in &self.tallies {
+            let (config, path) = (&tally.arm.config, |summary: &Summary| {
+                Run { arm: tally.arm, seed: summary.seed }.path()
+            });
+            let mut tested = Vec::from_iter(
+                tally
+                    .done()
+                    .filter(|summary| summary.error.is_none())
+                    .filter_map(|summary| Some((summary.eval?.score.mean, summary))),
+            );
+            tested.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let can_play =
+                matches!(config.env, Environment::Native(_)) && self.tallies.len() <= MOST_PLAYERS;
+            let middle =
+                tested.get(tested.len() / 2).filter(|_| can_play).map(|(_, summary)| summary);
+            let mut subject = match middle {
+                Some(summary) => {
+                    let folder = RunFolder::open(&path(summary))?;
+                    let Saved { config, mut policy, make } = Saved::open(&folder, false, &cpu()?)?;
+                    let mut subject =
+                        run::subject(&folder, &config, None, Some((&mut policy, &make)))?;
+                    subject.facts =
+                        vec![("Pictured".into(), format!("seed {}, the median", summary.seed))];
+                    subject
+                }
+                None => bellows_runs::report::Subject {
+                    facts: Vec::new(),
+                    ..run::subject(&self.study.folder, config, None, None)?
+                },
+            };
+            subject.label = tally.label.name.clone();
+            subject.settings.retain(|(key, _)| key != "seed");
+            (subject.runs, subject.seed_scores) =
+                (tally.done().map(path).collect(), tally.scores());
+            subjects.push((config, subject));
+        }
+        let (seeds, first) = (&self.study.seeds, &self.tallies[0].arm.config);
+        let title = match self.study.kind {
+            Kind::Lab => "The four lab experiments".into(),
+            Kind::Study
+                if self.tallies.iter().all(|tally| tally.arm.config.title() == first.title()) =>
+            {
+                format!("A study of {}", first.title())
+            }
+            Kind::Study => format!("A study of {} arms", self.tallies.len()),
+        };
+        let intro = [
+            vec![format!(
+                "Seeds {} to {}. Every statistic is over seeds.",
+                seeds.start,
+                seeds.end - 1
+            )],
+            self.notes(),
+        ]
+        .concat();
+        Ok(Report { title, intro, tables: vec![self.table()], ..run::report_on(subjects) })
+    }
+
+    pub fn store(&self) -> Result<(), Error> {
+        let (folder, json) = (&self.study.folder, self.json());
+        for (name, bytes) in ["arms.csv", "runs.csv"].into_iter().zip(self.csv(&json)) {
+            folder.write(name, &bytes)?;
+        }
+        folder.write("results.json", format!("{json:#}\n").as_bytes())?;
+        run::write_report(
+            &self.report()?,
+            &folder.file(RunFolder::REPORT),
+            &folder.file(run::PLOTS),
+        )
+    }
+}

@@ -1,0 +1,332 @@
+//! Searching for settings: trials on a few seeds, a final among the best, and a confirmation.
+//!
+//! Every choice follows from the seed and from finished runs. So a resume simply searches again,
+//! and finds the runs that it has had already done.
+
+use std::{
+    ops::Range,
+    path::Path,
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use bellows_algos::SettingError;
+use bellows_envs::{Purpose, Stream};
+use bellows_runs::{Lock, RunFolder, report::Table};
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Arm, Kind, Label, Results, Run, Study, check, claim, pool, space::Dimension, store};
+use crate::{
+    config::{Config, FORMAT, Layer, read_table, value},
+    display::text,
+    error::Error,
+};
+
+const MAX_TRIALS: u64 = 10_000;
+/// Trials are drawn this many at a time, however many cores there are, so that the result is the same.
+const ROUND: usize = 8;
+/// The seeds that a trial has had after each stage: its screen, its round, and the final.
+const STAGES: [u64; 3] = [1, 3, 10];
+const FINALISTS: usize = 3;
+/// Far from the seeds that people use, so that those stay fresh for them.
+const FIRST_SEED: u64 = 1_000_000;
+const CONFIRMING_SEEDS: Range<u64> = 2_000_000..2_000_020;
+const START: &str = "start";
+const CONFIRMATION: &str = "confirmation";
+const BEST: &str = "best.toml";
+
+/// What `search.toml` holds.
+#[derive(Serialize, Deserialize)]
+struct Plan {
+    format: i64,
+    trials: u64,
+    space: Vec<String>,
+}
+
+pub struct Search {
+    pub folder: RunFolder,
+    start: Config,
+    trials: usize,
+    space: Vec<Dimension>,
+}
+
+pub struct Finding {
+    pub prose: String,
+    pub json: Value,
+}
+
+struct Trial {
+    number: usize,
+    positions: Vec<f64>,
+    /// Or why these settings cannot work together.
+    arm: Result<Arm, Error>,
+    /// One for each stage that it has had.
+    merits: Vec<Merit>,
+}
+
+/// Higher is better. A score counts up to what solves the task; then fewer steps decide.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+struct Merit {
+    score: f64,
+    negative_steps: f64,
+}
+
+impl Merit {
+    fn of<'a>(runs: impl Iterator<Item = Run<'a>>) -> Self {
+        let (mut score, mut steps, mut count) = (0.0, 0.0, 0.0);
+        for run in runs {
+            let solved = run.arm.config.common.eval.validation.solved;
+            let summary = run.result().filter(|summary| summary.error.is_none());
+            let tested = summary.and_then(|summary| {
+                Some((summary.eval?.best_estimate(), summary.solved_step.unwrap_or(summary.steps)))
+            });
+            let (own_score, own_steps) = tested.unwrap_or((f64::NEG_INFINITY, 0));
+            (score, steps, count) =
+                (score + own_score.min(solved), steps + own_steps as f64, count + 1.0);
+        }
+        Self { score: score / count, negative_steps: -steps / count }
+    }
+}
+
+/// Best first: by how far they came, and then by how well they did there.
+fn rank(trials: &mut [Trial]) {
+    let standing = |trial: &Trial| (trial.merits.len(), trial.merits.last().copied());
+    trials.sort_by(|a, b| standing(b).partial_cmp(&standing(a)).expect("no merit is NaN"));
+}
+
+impl Search {
+    pub const FILE: &str = "search.toml";
+
+    /// Checks the start and the ends of the space, and only then writes the folder.
+    pub fn create(
+        start: Config,
+        space: Vec<String>,
+        trials: u64,
+        out: Option<&Path>,
+    ) -> Result<(Self, Lock), Error> {
+        SettingError::unless_in("--trials", trials, 1..=MAX_TRIALS)?;
+        SettingError::unless(
+            start.common.eval.episodes > 0,
+            "eval.episodes",
+            "is 0, but a search needs test scores",
+        )?;
+        check(&start)?;
+        for dimension in dimensions(&space, &start)? {
+            for position in dimension.extremes() {
+                start.with(&[Layer::new(
+                    "--vary",
+                    vec![(dimension.key.clone(), dimension.value(position))],
+                )])?;
+            }
+        }
+        let (folder, lock) = claim(out, &format!("tune-{}-{}", start.common.algo, start.env.id()))?;
+        Arm::create(folder.file(START), &start)?;
+        folder.write(
+            Self::FILE,
+            value::table(&Plan { format: FORMAT, trials, space }).to_string().as_bytes(),
+        )?;
+        Ok((Self::open(folder)?, lock))
+    }
+
+    pub fn open(folder: RunFolder) -> Result<Self, Error> {
+        let path = folder.file(Self::FILE);
+        let plan: Plan =
+            value::read(&read_table(&path)?).map_err(|error| error.within(path.display()))?;
+        SettingError::unless_in("trials", plan.trials, 1..=MAX_TRIALS)?;
+        let start = Arm::open(folder.file(START))?.config;
+        Ok(Self {
+            space: dimensions(&plan.space, &start)?,
+            trials: plan.trials as usize,
+            start,
+            folder,
+        })
+    }
+
+    /// The study of the winner against the start.
+    pub fn confirmation(&self) -> Result<Study, Error> {
+        let unfinished = |_| {
+            Error::request("the search has no winner yet; `resume` goes on with it")
+                .within(self.folder.path().display())
+        };
+        Study::open(
+            RunFolder::open_marked(&self.folder.file(CONFIRMATION), &[Study::FILE])
+                .map_err(unfinished)?,
+        )
+    }
+
+    fn settings(&self, positions: &[f64]) -> Vec<(String, toml::Value)> {
+        self.space
+            .iter()
+            .zip(positions)
+            .map(|(dimension, &at)| (dimension.key.clone(), dimension.value(at)))
+            .collect()
+    }
+
+    /// The first round is drawn evenly.
+    fn draw(&self, number: usize, ranked: &[Trial], stream: &mut Stream) -> Result<Trial, Error> {
+        let suggest = |(index, dimension): (usize, &Dimension)| match ranked {
+            [] => dimension.at(stream.random()),
+            _ => dimension.suggest(ranked.iter().map(|trial| trial.positions[index]), stream),
+        };
+        let positions = Vec::from_iter(self.space.iter().enumerate().map(suggest));
+        let config = self.start.with(&[Layer::new("--vary", self.settings(&positions))]);
+        let arm = match config.and_then(|config| check(&config).map(|()| config)) {
+            Ok(config) => Ok(Arm::create(self.folder.file(&format!("trial-{number}")), &config)?),
+            Err(error) => Err(error),
+        };
+        Ok(Trial { number, positions, arm, merits: Vec::new() })
+    }
+
+    pub fn run(&self, jobs: Option<u64>, stop: &AtomicBool) -> Result<Finding, Error> {
+        let train = |runs: Vec<Run<'_>>, activity: &str| {
+            let left = Vec::from_iter(runs.into_iter().filter(|run| !run.is_done()));
+            let errors = pool::train(&left, jobs, activity, stop)?;
+            if stop.load(Ordering::Relaxed) {
+                return Err(Error::Interrupted);
+            }
+            errors.into_iter().next().map_or(Ok(()), |error| Err(Error::Failed(error)))
+        };
+        let advance = |trials: &mut [Trial], stage: usize, activity: &str| {
+            let seeds = FIRST_SEED..FIRST_SEED + STAGES[stage];
+            let arms = trials.iter().filter_map(|trial| trial.arm.as_ref().ok());
+            train(arms.flat_map(|arm| arm.runs(seeds.clone())).collect(), activity)?;
+            for Trial { arm, merits, .. } in trials {
+                merits.extend(arm.as_ref().ok().map(|arm| Merit::of(arm.runs(seeds.clone()))));
+            }
+            Ok::<_, Error>(())
+        };
+
+        let (mut stream, mut ranked) =
+            (self.start.common.seed.stream(Purpose::Exploration), Vec::<Trial>::new());
+        while ranked.len() < self.trials {
+            let numbers = ranked.len() + 1..=self.trials.min(ranked.len() + ROUND);
+            let activity =
+                format!("Trials {} to {} of {}", numbers.start(), numbers.end(), self.trials);
+            let mut round = numbers
+                .map(|number| self.draw(number, &ranked, &mut stream))
+                .collect::<Result<Vec<_>, _>>()?;
+            advance(&mut round, 0, &activity)?;
+
+            // A trial whose first seed is in the worse half of all so far stops there.
+            rank(&mut round);
+            let screens = Vec::from_iter(
+                ranked.iter().chain(&round).filter_map(|trial| trial.merits.first().copied()),
+            );
+            let is_promising = |own: &Merit| {
+                2 * screens.iter().filter(|other| *other > own).count() < screens.len()
+            };
+            let promising = round
+                .iter()
+                .take_while(|trial| trial.merits.first().is_some_and(is_promising))
+                .count();
+            advance(&mut round[..promising], 1, &activity)?;
+            ranked.extend(round);
+            rank(&mut ranked);
+            if let Some(merit) = ranked[0].merits.last() {
+                text::note(format_args!(
+                    "{activity}: the best so far is trial {}, at {}.",
+                    ranked[0].number,
+                    text::number(merit.score)
+                ));
+            }
+        }
+        let finalists =
+            ranked.iter().take(FINALISTS).take_while(|trial| trial.merits.len() == 2).count();
+        advance(&mut ranked[..finalists], 2, "The final")?;
+        rank(&mut ranked);
+        self.folder.write("trials.csv", &self.table(&ranked).csv())?;
+
+        let winner = &ranked[0];
+        let tuned = winner
+            .arm
+            .as_ref()
+            .map_err(|error| Error::Request(format!("no trial can work: {error}")))?;
+        let study = self.confirmation().or_else(|_| {
+            let label = |name: &str, settings: Vec<_>| Label {
+                name: name.into(),
+                settings: settings.into_iter().collect(),
+            };
+            let arms = vec![
+                (label("start", Vec::new()), self.start.with(&[])?),
+                (label("tuned", self.settings(&winner.positions)), tuned.config.with(&[])?),
+            ];
+            Study::fill(self.folder.inner(CONFIRMATION), Kind::Study, arms, CONFIRMING_SEEDS)
+        })?;
+        train(study.runs(), "Confirming")?;
+        self.conclude(&study, winner)
+    }
+
+    fn table(&self, ranked: &[Trial]) -> Table {
+        let keys = self.space.iter().map(|dimension| dimension.key.clone());
+        let header = ["trial", "seeds", "score", "steps"]
+            .map(String::from)
+            .into_iter()
+            .chain(keys)
+            .chain(["error".into()]);
+        let row = |trial: &Trial| {
+            let seeds = trial.merits.len().checked_sub(1).map_or(0, |stage| STAGES[stage]);
+            let merit = trial
+                .merits
+                .last()
+                .map(|merit| [merit.score, -merit.negative_steps].map(|value| value.to_string()));
+            let settings =
+                self.settings(&trial.positions).into_iter().map(|(_, given)| value::brief(&given));
+            let error = trial.arm.as_ref().err().map(Error::to_string).unwrap_or_default();
+            [trial.number.to_string(), seeds.to_string()]
+                .into_iter()
+                .chain(merit.unwrap_or_default())
+                .chain(settings)
+                .chain([error])
+                .collect()
+        };
+        Table {
+            caption: String::new(),
+            header: header.collect(),
+            rows: ranked.iter().map(row).collect(),
+        }
+    }
+
+    fn conclude(&self, study: &Study, winner: &Trial) -> Result<Finding, Error> {
+        let results = Results::of(study)?;
+        results.store()?;
+        let [start, tuned] = [0, 1].map(|index| &study.arms[index].1);
+        let is_confirmed =
+            Merit::of(tuned.runs(CONFIRMING_SEEDS)) > Merit::of(start.runs(CONFIRMING_SEEDS));
+        store(&if is_confirmed { tuned } else { start }.config, self.folder.path(), BEST)?;
+
+        let (best, settings) =
+            (self.folder.file(BEST).display().to_string(), &study.arms[1].0.settings);
+        let listed =
+            settings.iter().map(|(key, given)| format!("  {key} = {}\n", value::brief(given)));
+        let held = if is_confirmed {
+            "the tuned settings"
+        } else {
+            "the starting settings, which the winner did not beat"
+        };
+        let lines = [
+            ("Best", format!("{best} holds {held}")),
+            ("Report", study.folder.file(RunFolder::REPORT).display().to_string()),
+            ("Next", text::command(&format!("train {} --config", self.start.common.algo), &best)),
+        ];
+        let prose = format!(
+            "Trial {} of {} won:\n{}\nAgainst the start, on {} fresh seeds:\n{}\n{}",
+            winner.number,
+            self.trials,
+            String::from_iter(listed),
+            CONFIRMING_SEEDS.count(),
+            results.prose(),
+            text::labelled(&lines)
+        );
+        let json = json!({
+            "search": self.folder.path().display().to_string(), "config": best, "trials": self.trials,
+            "winner": winner.number, "settings": settings, "confirmed": is_confirmed, "confirmation": results.json(),
+        });
+        Ok(Finding { prose, json })
+    }
+}
+
+fn dimensions(space: &[String], start: &Config) -> Result<Vec<Dimension>, Error> {
+    let settings = value::flatten(&start.portable());
+    space.iter().map(|text| Dimension::parse(text, &settings)).collect()
+}

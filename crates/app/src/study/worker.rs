@@ -1,0 +1,78 @@
+//! The process that trains a study's runs, here or on a node of a cluster.
+
+use std::{
+    io,
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use bellows_runs::{FolderError, RunFolder};
+
+use super::{Arm, Run, Study};
+use crate::{
+    commands::stop_on_signals,
+    config::{Layer, value},
+    error::Error,
+    run::{self, Audience, Outcome},
+};
+
+/// Trains one run. The study stops it by closing its standard input, as the study's death does too.
+pub fn work(arm: &Path, seed: u64) -> Result<(), Error> {
+    let stop = stop_on_signals()?;
+    let tether = Arc::clone(&stop);
+    std::thread::spawn(move || {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        tether.store(true, Ordering::Relaxed);
+    });
+    finish(Run { arm: &Arm::open(arm.into())?, seed }, &stop)
+}
+
+/// Trains every `count`th run of a study, from the one at `index`.
+pub fn task(study: &Path, index: usize, count: usize) -> Result<(), Error> {
+    let stop = stop_on_signals()?;
+    let study = Study::open(RunFolder::open_marked(study, &[Study::FILE])?)?;
+    let mut outcome = Ok(());
+    for run in study.runs().into_iter().skip(index).step_by(count) {
+        match finish(run, &stop) {
+            Err(Error::Interrupted) => return Err(Error::Interrupted),
+            Err(error) => outcome = outcome.and(Err(error.within(run.path().display()))),
+            Ok(()) => {}
+        }
+    }
+    outcome
+}
+
+/// Starts `run` or goes on with it. If another process has it, that one comes first.
+fn finish(run: Run<'_>, stop: &Arc<AtomicBool>) -> Result<(), Error> {
+    let config = run
+        .arm
+        .config
+        .with(&[Layer::new("the study", vec![("seed".into(), value::count(run.seed))])])?;
+    let claim = || match RunFolder::open(&run.path()) {
+        Ok(folder) => Ok(folder.lock().map(|lock| (folder, lock))),
+        Err(_) => config
+            .store(RunFolder::CONFIG, |contents| Ok(RunFolder::create_at(&run.path(), contents))),
+    };
+    let (folder, lock) = loop {
+        if stop.load(Ordering::Relaxed) {
+            return Err(Error::Interrupted);
+        }
+        match claim()? {
+            Err(FolderError::Busy(_)) => std::thread::sleep(Duration::from_millis(100)),
+            claimed => break claimed?,
+        }
+    };
+    if run.is_done() {
+        return Ok(());
+    }
+    match run::resume(&config, &folder, &lock, Audience::Study, stop) {
+        // A run that diverged is a result.
+        Err(_) if run.result().is_some_and(|summary| summary.ending == Outcome::Failed) => Ok(()),
+        Ok(summary) if !summary.is_final(&config) => Err(Error::Interrupted),
+        outcome => outcome.map(drop),
+    }
+}

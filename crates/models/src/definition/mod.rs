@@ -1,0 +1,146 @@
+//! The hot operations as plain Burn code.
+//!
+//! This is what a GPU runs, and what the fused CPU kernels are tested against.
+
+mod policy;
+
+use burn::tensor::{Device, Int, Tensor, TensorData, activation::relu};
+use serde::{Deserialize, Serialize};
+
+pub use self::policy::{
+    Actions, LOG_ROOT_TWO_PI, LOG_STD_RANGE, Surrogate, log_prob_and_entropy, soft_value,
+    squashed_action, squashed_log_prob, surrogate_loss,
+};
+use crate::{Activation, Input, Layer, Widths};
+
+/// A multilayer perceptron, which maps a batch to `[batch, outputs]`.
+pub fn mlp(parameters: Tensor<1>, input: impl Into<Input>, widths: &Widths) -> Tensor<2> {
+    let apply = |input: Input, layer: Layer| {
+        let mut weights =
+            parameters.clone().slice(layer.weights()).reshape([layer.inputs, layer.outputs]);
+        if layer.activation.is_none() && !widths.constant_outputs().is_empty() {
+            let constant = [0..layer.inputs, widths.constant_outputs()];
+            weights = weights.clone() * weights.ones_like().slice_fill(constant, 0.0);
+        }
+        let mut output = match input {
+            Input::Dense(input) => input.matmul(weights),
+            Input::OneHot(hot) => weights.select(0, indices(&hot, &parameters.device())),
+        };
+        if widths.is_biased() {
+            output = output + parameters.clone().slice(layer.biases()).reshape([1, layer.outputs]);
+        }
+        match layer.activation {
+            Some(Activation::Relu) => relu(output),
+            Some(Activation::Tanh) => output.tanh(),
+            None => output,
+        }
+    };
+    let first = apply(input.into(), widths.first_layer());
+    widths.layers().skip(1).fold(first, |units, layer| apply(units.into(), layer))
+}
+
+fn indices(values: &[usize], device: &Device) -> Tensor<1, Int> {
+    let narrow = values.iter().map(|&value| value as i32).collect();
+    Tensor::from_data(TensorData::new(narrow, [values.len()]), device)
+}
+
+/// From each row, the element in the given column.
+pub fn pick(values: Tensor<2>, columns: &[usize]) -> Tensor<1> {
+    let columns = indices(columns, &values.device()).reshape([-1, 1]);
+    values.gather(1, columns).reshape([-1])
+}
+
+/// The Q-learning target `reward + discount * max_a next_values[a]` (Watkins, 1989).
+///
+/// A discount of 0 marks a terminal state, whose values are ignored even if they are not numbers.
+/// No gradient flows through a target.
+pub fn td_target(next_values: Tensor<2>, rewards: &[f32], discounts: &[f32]) -> Tensor<1> {
+    let device = next_values.device();
+    let rewards = Tensor::<1>::from_data(rewards, &device);
+    let discounts = Tensor::<1>::from_data(discounts, &device);
+    let best = next_values.detach().max_dim(1).reshape([-1]);
+    rewards + discounts.clone() * best.mask_fill(discounts.equal_elem(0.0), 0.0)
+}
+
+/// [`td_target`] for the action that `choices` puts highest (van Hasselt et al., 2016).
+pub fn double_td_target(
+    next_values: Tensor<2>,
+    choices: Tensor<2>,
+    rewards: &[f32],
+    discounts: &[f32],
+) -> Tensor<1> {
+    td_target(next_values.detach().gather(1, choices.detach().argmax(1)), rewards, discounts)
+}
+
+/// How a loss grows with the error `e`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Penalty {
+    /// `e² / 2` up to `|e| = 1`, and `|e| - 1/2` beyond (Huber, 1964).
+    Huber,
+    /// `e²`.
+    Squared,
+}
+
+/// The mean of `weight * penalty(values[action] - target)`. Targets are constants.
+pub fn td_loss(
+    values: Tensor<2>,
+    actions: &[usize],
+    targets: Tensor<1>,
+    weights: Option<&[f32]>,
+    penalty: Penalty,
+) -> Tensor<1> {
+    let error = pick(values, actions) - targets.detach();
+    let costs = match penalty {
+        Penalty::Squared => error.square(),
+        Penalty::Huber => {
+            let slope = error.clone().detach().clamp(-1.0, 1.0);
+            slope.clone() * (error - slope * 0.5)
+        }
+    };
+    match weights {
+        Some(weights) => (Tensor::from_data(weights, &costs.device()) * costs).mean(),
+        None => costs.mean(),
+    }
+}
+
+/// The numbers of one Adam step.
+#[derive(Clone, Copy, Debug)]
+pub struct AdamStep {
+    /// The learning rate, divided by the first moment's bias correction.
+    pub rate: f32,
+    /// One over the root of the second moment's bias correction.
+    pub root_correction: f32,
+    /// A longer gradient is scaled down to this Euclidean norm. May be infinite.
+    pub max_norm: f32,
+}
+
+impl AdamStep {
+    /// The decay of the first moment.
+    pub const BETA_1: f32 = 0.9;
+    /// The decay of the second moment.
+    pub const BETA_2: f32 = 0.999;
+    /// Keeps the divisor above zero.
+    pub const EPSILON: f32 = 1e-8;
+}
+
+/// One step of Adam (Kingma and Ba, 2015) on the parameters and their two moments.
+pub fn adam(
+    [parameters, first, second]: [Tensor<1>; 3],
+    mut gradient: Tensor<1>,
+    step: AdamStep,
+) -> [Tensor<1>; 3] {
+    if step.max_norm.is_finite() {
+        let norm = gradient.clone().square().sum().sqrt();
+        gradient = gradient / (norm / step.max_norm).clamp_min(1.0);
+    }
+    let first = first * AdamStep::BETA_1 + gradient.clone() * (1.0 - AdamStep::BETA_1);
+    let second = second * AdamStep::BETA_2 + gradient.square() * (1.0 - AdamStep::BETA_2);
+    let divisor = second.clone().sqrt() * step.root_correction + AdamStep::EPSILON;
+    [parameters - first.clone() * step.rate / divisor, first, second]
+}
+
+/// A weighted sum: both Polyak averaging and a step of plain gradient descent.
+pub fn blend(target: Tensor<1>, source: Tensor<1>, [kept, added]: [f32; 2]) -> Tensor<1> {
+    target * kept + source * added
+}

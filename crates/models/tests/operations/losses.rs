@@ -1,0 +1,154 @@
+//! Targets and losses.
+
+use bellows_models::{
+    self as fused, Actions, Device, Penalty, Surrogate, definition, td_loss, td_target,
+};
+use burn::tensor::Tensor;
+use proptest::{prelude::*, test_runner::RngSeed};
+
+use crate::{assert_close, cpu, devices, floats, quarters, tensor, vector};
+
+/// The output of `operation` on tracked inputs, and then the gradient of each, if any flows to it.
+fn results<const N: usize, const D: usize>(
+    inputs: [(&[f32], [usize; 2]); N],
+    device: &Device,
+    operation: impl Fn([Tensor<2>; N]) -> Tensor<D>,
+) -> Vec<f32> {
+    let tracked =
+        inputs.map(|(values, shape)| tensor(values, shape, device).autodiff().require_grad());
+    let output = operation(tracked.clone());
+    let upstream = tensor(&quarters(output.shape().num_elements(), 7), output.dims(), device) + 2.0;
+    let anchor = tracked[0].clone().sum() * 0.0;
+    let gradients = ((output.clone() * upstream).sum() + anchor).backward();
+    let gradient = |input: &Tensor<2>| {
+        input.grad(&gradients).unwrap_or_else(|| input.clone().without_autodiff() * 0.0)
+    };
+    floats(output).into_iter().chain(tracked.iter().map(gradient).flat_map(floats)).collect()
+}
+
+/// Holds the expression, with `$via` as the fused operations, to the same with the definitions.
+macro_rules! assert_matches_definition {
+    ($inputs:expr, |$via:ident, $tensors:pat_param| $operation:expr) => {
+        let expected = results($inputs, &cpu(), |$tensors| {
+            use definition as $via;
+            $operation
+        });
+        for device in devices() {
+            let found = results($inputs, &device, |$tensors| {
+                use fused as $via;
+                $operation
+            });
+            assert_close(&found, &expected, &device);
+        }
+    };
+}
+
+/// Numbers of about unit size of which no two are equal, so that no choice between them is a tie.
+fn distinct(count: usize, seed: u64) -> Vec<f32> {
+    let offset = (seed % 7 + 1) as f32 * 1e-4;
+    (1..)
+        .zip(quarters(count, seed))
+        .map(|(index, value)| value + offset + index as f32 * 4e-4)
+        .collect()
+}
+
+fn indices(rows: usize, columns: usize, seed: u64) -> Vec<usize> {
+    quarters(rows, seed).iter().map(|value| (value * 4.0 + 4.0) as usize % columns).collect()
+}
+
+proptest! {
+    // Few cases, since a GPU compiles a kernel for each shape.
+    #![proptest_config(ProptestConfig { cases: 16, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn td_targets_and_losses_match_their_definitions(rows in 1..70_usize, columns in 1..7_usize, seed: u64) {
+        let [values, next] = [seed, seed ^ 1].map(|seed| distinct(rows * columns, seed));
+        let inputs = [(&values[..], [rows, columns]), (&next[..], [rows, columns])];
+        let (rewards, actions) = (quarters(rows, seed ^ 2), indices(rows, columns, seed));
+        let discounts: Vec<f32> = quarters(rows, seed ^ 3).into_iter().map(f32::abs).collect();
+
+        for (penalty, weights) in [(Penalty::Huber, None), (Penalty::Squared, None), (Penalty::Huber, Some(&discounts[..]))] {
+            assert_matches_definition!(inputs, |via, [values, next]| {
+                via::td_loss(values, &actions, via::td_target(next, &rewards, &discounts), weights, penalty)
+            });
+        }
+        assert_matches_definition!(inputs, |via, [values, next]| via::double_td_target(next, values, &rewards, &discounts));
+        for device in devices() {
+            let found = results([inputs[1]], &device, |[next]| td_target(next, &rewards, &discounts));
+            assert!(found[rows..].iter().all(|&slope| slope == 0.0), "a target is a constant");
+        }
+    }
+
+    #[test]
+    fn the_surrogate_matches_its_definition(rows in 1..70_usize, size in 1..4_usize, seed: u64) {
+        let outputs = distinct(rows * 2 * size, seed);
+        let (taken, drawn) = (indices(rows, 2 * size, seed), quarters(rows * size, seed ^ 1));
+        for actions in [Actions::Indices(&taken), Actions::Vectors(&drawn)] {
+            let [log_probs, _] = definition::log_prob_and_entropy(tensor(&outputs, [rows, 2 * size], &cpu()), actions);
+            let old_log_probs = floats(log_probs + vector(&quarters(rows, seed ^ 2), &cpu()) * 0.5);
+            let batch = Surrogate { actions, old_log_probs: &old_log_probs, advantages: &quarters(rows, seed ^ 3), clip: 0.2, entropy: 0.3 };
+            assert_matches_definition!([(&outputs[..], [rows, 2 * size])], |via, [outputs]| via::surrogate_loss(outputs, &batch));
+        }
+    }
+
+    #[test]
+    fn the_soft_operations_match_their_definitions(rows in 1..70_usize, size in 1..4_usize, seed: u64) {
+        // Large enough that some log deviations are clamped.
+        let outputs = Vec::from_iter(distinct(rows * 2 * size, seed).iter().map(|value| value * 2.5));
+        let (outputs, noise) = ((&outputs[..], [rows, 2 * size]), distinct(rows * size, seed ^ 1));
+        let [seen, first, second] = [2, 3, 4].map(|part| distinct(rows, seed ^ part));
+        let second = Vec::from_iter(second.iter().map(|value| value + 0.1));
+        let columns = [&first, &second, &seen].map(|values| (&values[..], [rows, 1]));
+
+        assert_matches_definition!([outputs, columns[2]], |via, [outputs, seen]| via::squashed_action(seen, outputs, &noise));
+        assert_matches_definition!([outputs], |via, [outputs]| via::squashed_log_prob(outputs, &noise));
+        assert_matches_definition!(columns, |via, columns| via::soft_value(columns, 0.3));
+    }
+}
+
+#[test]
+fn the_surrogate_gains_nothing_past_the_clip_but_loses_in_full() {
+    for device in devices() {
+        // Each action had the probability 0.25 and now has 0.5, so each ratio is 2.
+        let old_log_probs = [0.25_f32.ln(); 2];
+        let batch = Surrogate {
+            actions: Actions::Indices(&[0, 0]),
+            old_log_probs: &old_log_probs,
+            advantages: &[1.0, -1.0],
+            clip: 0.2,
+            entropy: 0.0,
+        };
+        let logits = tensor(&[0.0; 4], [2, 2], &device).autodiff().require_grad();
+        let loss = fused::surrogate_loss(logits.clone(), &batch);
+        assert_close(
+            &floats(logits.grad(&loss.backward()).unwrap()),
+            &[0.0, 0.0, 0.5, -0.5],
+            &device,
+        );
+        assert_close(&floats(loss), &[-(1.2 - 2.0) / 2.0], &device);
+    }
+}
+
+#[test]
+fn a_terminal_target_ignores_the_next_values() {
+    for device in devices() {
+        let next = tensor(&[100.0, 0.0, f32::NAN, f32::NAN, 4.0, 8.0], [3, 2], &device);
+        assert_eq!(floats(td_target(next, &[1.0; 3], &[0.0, 0.0, 0.5])), [1.0, 1.0, 5.0]);
+    }
+}
+
+#[test]
+fn right_predictions_cost_nothing() {
+    for device in devices() {
+        for penalty in [Penalty::Huber, Penalty::Squared] {
+            let loss = td_loss(
+                tensor(&[1.0, 2.0], [2, 1], &device),
+                &[0, 0],
+                vector(&[1.0, 2.0], &device),
+                None,
+                penalty,
+            );
+            assert_eq!(floats(loss), [0.0]);
+        }
+    }
+}

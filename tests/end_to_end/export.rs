@@ -1,0 +1,158 @@
+//! `bellows export`, run by the compilers and runtimes that users have.
+
+#[path = "../../crates/export/tests/harness/mod.rs"]
+mod harness;
+
+use bellows::{
+    algos::{Head, Policy},
+    envs::{Batch, EnvEntry, Purpose, Runner, Seed, Space, Status, Value},
+    rand::RngExt,
+};
+
+use crate::{Desk, assert_contains, number};
+
+/// Every algorithm, and every kind of input and head.
+const RUNS: [&str; 10] = [
+    "q-learning --env FrozenLake-v1 --steps 20000",
+    "sarsa --env MountainCar-v0 --steps 20000",
+    "q-network --env FrozenLake-v1 --steps 3000",
+    "dqn --env CartPole-v1 --steps 600 --set dueling=true",
+    "dqn --env Taxi-v4 --steps 300",
+    "pg --env CartPole-v1 --steps 3000",
+    "pg --env Pendulum-v1 --steps 3000",
+    "ppo --env Acrobot-v1 --steps 4200",
+    "ppo --env Pendulum-v1 --steps 4200",
+    "sac --env Pendulum-v1 --steps 400",
+];
+
+/// 10,000 observations of random play.
+fn observations(env: &str) -> Batch {
+    let env = EnvEntry::find(env).unwrap().factory(&Default::default()).unwrap()();
+    let (spec, mut stream) = (env.spec(), Seed(0).stream(Purpose::Exploration));
+    let (mut runner, mut seen) = (
+        Runner::start(env, Seed(0).stream(Purpose::Test(0))).unwrap(),
+        Batch::new(&spec.observations),
+    );
+    while seen.len() < 10_000 {
+        seen.push(runner.observation());
+        let torque = [stream.random_range(-2.0..2.0)];
+        let action = if let Space::Discrete(count) = spec.actions {
+            Value::Index(stream.random_range(0..count))
+        } else {
+            Value::Vector(&torque)
+        };
+        if runner.step(action).unwrap().status != Status::Running {
+            runner.reset().unwrap();
+        }
+    }
+    seen
+}
+
+fn assert_same_actions(policy: &mut Policy, seen: &Batch, found: &harness::Batch, run: &str) {
+    let mut own = Batch::new(&policy.actions());
+    policy.act(seen, &mut own).unwrap();
+    let is_discrete = *policy.head() == Head::Argmax;
+    for (row, scores) in policy.scores(seen).unwrap().enumerate() {
+        let agrees = match (found, own.get(row)) {
+            (harness::Batch::Indices(found), Value::Index(own)) if is_discrete => {
+                scores[own] - scores[found[row] as usize] <= 1e-6 * scores[own].abs()
+            }
+            (harness::Batch::Vectors(found), Value::Vector(own)) => {
+                (found[row][0] - own[0]).abs() <= 1e-4
+            }
+            _ => false,
+        };
+        assert!(agrees, "{run}, row {row}: {scores:?}");
+    }
+}
+
+/// Trains each run, exports it, and holds what `act` gives for the file to Bellows' own actions.
+fn check_each(
+    format: &str,
+    extension: &str,
+    act: impl Fn(&std::path::Path, &harness::Batch) -> harness::Batch,
+) {
+    for run in RUNS {
+        let desk = Desk::new();
+        desk.json(&format!(
+            "train {run} --set eval.every=0 --set eval.episodes=0 --set report=false --out run"
+        ));
+        desk.run(&format!("export run --format {format} --out policy.{extension}"), 0);
+        let seen = observations(run.split(' ').nth(2).unwrap());
+        let plain = match &seen {
+            Batch::Indices(indices) => {
+                harness::Batch::Indices(indices.iter().map(|&index| index as i64).collect())
+            }
+            Batch::Vectors { size, values } => {
+                harness::Batch::Vectors(values.chunks(*size).map(Vec::from).collect())
+            }
+        };
+        let found = act(&desk.path(&format!("policy.{extension}")), &plain);
+        assert_same_actions(
+            &mut bellows::load_policy(desk.path("run")).unwrap(),
+            &seen,
+            &found,
+            run,
+        );
+    }
+}
+
+fn self_tested(outcome: harness::Outcome) -> harness::Batch {
+    assert!(outcome.self_test);
+    outcome.actions
+}
+
+#[test]
+fn the_rust_export_picks_bellows_own_actions() {
+    check_each("rust", "rs", |path, seen| self_tested(harness::run_rust(path, seen)));
+}
+
+#[test]
+fn the_c_export_picks_bellows_own_actions() {
+    check_each("c", "h", |path, seen| self_tested(harness::run_c(path, seen)));
+}
+
+#[test]
+#[ignore = "needs Python with ONNX Runtime"]
+fn the_onnx_export_picks_bellows_own_actions() {
+    check_each("onnx", "onnx", harness::run_onnx);
+}
+
+#[test]
+#[ignore = "needs Python with ONNX Runtime and Gymnasium"]
+fn exported_policies_score_in_the_real_gymnasium_what_eval_says() {
+    for (algo, env, budget, competent) in [
+        ("dqn", "CartPole-v1", "", 475.0),
+        ("q-learning", "FrozenLake-v1", "", 0.6),
+        ("ppo", "Acrobot-v1", "--steps 100000", -150.0),
+        ("sac", "Pendulum-v1", "--steps 6000", -300.0),
+    ] {
+        let desk = Desk::new();
+        desk.json(&format!("train {algo} --env {env} {budget} --out run"));
+        desk.run("export run --format onnx --out policy.onnx", 0);
+        let own = desk.json("eval run --episodes 2000");
+        let real =
+            bellows::runs::Score::of(&harness::play_onnx(&desk.path("policy.onnx"), env, 300, 0))
+                .unwrap();
+        let error = (real.variance / 300.0 + number(&own["variance"]) / 2000.0).sqrt();
+        println!(
+            "{env}: {} in Gymnasium, {} in eval, standard error {error:.3}",
+            real.mean, own["mean"]
+        );
+        assert!(
+            (real.mean - number(&own["mean"])).abs() <= 4.0 * error && real.mean > competent,
+            "{env}: {real:?} against {own}"
+        );
+    }
+}
+
+#[test]
+fn an_export_replaces_no_other_kind_of_file() {
+    let desk = Desk::new();
+    desk.json("train q-learning --episodes 5 --out run");
+    assert_contains(
+        &desk.refusal("export run --format c --out run/policy.safetensors"),
+        "not replaced",
+    );
+    assert_contains(&desk.run("completions bash", 0).0, "--format");
+}
