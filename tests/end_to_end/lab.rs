@@ -70,14 +70,31 @@ fn every_algorithm_starts_from_a_saved_policy_exactly_as_it_was() {
         } else {
             "--set hidden=9,7 --set activation=tanh"
         };
-        let first = desk.json(&format!(
+        desk.json(&format!(
             "train {algo} --steps 2100 {shape} --set eval.episodes=20 --out {algo}"
         ));
-        // One step is before any network's first update, and barely moves a table.
-        let second = desk.json(&format!(
+        desk.json(&format!(
             "train {algo} --init {algo} --steps 1 --set eval.every=0 --out more-{algo}"
         ));
-        assert_eq!(second["eval"], first["eval"], "{algo}");
+        let [before, after] = [algo.clone(), format!("more-{algo}")]
+            .map(|run| bellows::load_policy(desk.path(&run)).unwrap());
+        // One step is before a deep network's first update. The others have moved one value.
+        let moved = before
+            .values()
+            .unwrap()
+            .into_iter()
+            .zip(after.values().unwrap())
+            .filter(|(a, b)| a != b)
+            .count();
+        assert_eq!(moved, usize::from(shape.is_empty()), "{algo}");
+        if shape.is_empty() {
+            continue;
+        }
+        assert_eq!(
+            desk.json(&format!("eval more-{algo}")),
+            desk.json(&format!("eval {algo}")),
+            "{algo}"
+        );
     }
     assert_contains(
         &desk.refusal("train dqn --init dqn --set hidden=8"),

@@ -44,7 +44,7 @@ pub struct Summary {
     pub episodes: u64,
     pub updates: u64,
     pub validation_steps: u64,
-    pub kept_step: u64,
+    pub kept_step: Option<u64>,
     pub solved_step: Option<u64>,
     pub seconds: f64,
     pub train_mean_return: Option<f64>,
@@ -74,7 +74,7 @@ impl Summary {
             episodes: progress.episodes,
             updates: progress.updates,
             validation_steps: progress.validation_steps,
-            kept_step: progress.best_step.unwrap_or(progress.steps),
+            kept_step: progress.best_step.or(Some(progress.steps)),
             solved_step: progress.solved_step,
             seconds: 0.0,
             train_mean_return: (progress.episodes > 0)
@@ -126,12 +126,11 @@ impl Summary {
 
     /// Headings and sentences.
     fn lines(&self) -> Vec<(&'static str, String)> {
-        let kept = format!(
-            "the policy of step {}, after {} validation steps",
-            text::count(self.kept_step),
-            text::count(self.validation_steps)
-        );
-        let mut lines = vec![("Kept", kept)];
+        let validation = text::count(self.validation_steps);
+        let kept = |step| {
+            format!("the policy of step {}, after {validation} validation steps", text::count(step))
+        };
+        let mut lines = Vec::from_iter(self.kept_step.map(|step| ("Kept", kept(step))));
         if let (Some(share), Some(_)) =
             (self.train_mean_return, self.eval.and_then(|test| test.exact_success))
         {

@@ -83,7 +83,7 @@ fn facts(summary: &Summary) -> Vec<(String, String)> {
     add("Training success", success.and(summary.train_mean_return).map(rate));
     add("Steps", Some(text::count(summary.steps)));
     add("Episodes", Some(text::count(summary.episodes)));
-    add("Kept at step", Some(text::count(summary.kept_step)));
+    add("Kept at step", summary.kept_step.map(text::count));
     let is_cut = matches!(summary.ending, Outcome::Interrupted | Outcome::Failed);
     add("Ending", is_cut.then(|| summary.verb().into()));
     add("Error", summary.error.clone());

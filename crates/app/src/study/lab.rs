@@ -73,7 +73,7 @@ pub struct Findings {
 
 /// The test of a run's last policy.
 fn last_test(tally: &Tally<'_>, summary: &Summary) -> Result<Option<Test>, Error> {
-    if summary.error.is_some() || summary.kept_step == summary.steps {
+    if summary.error.is_some() || summary.kept_step == Some(summary.steps) {
         return Ok(summary.eval);
     }
     let folder = RunFolder::open(&Run { arm: tally.arm, seed: summary.seed }.path())?;

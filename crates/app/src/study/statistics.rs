@@ -46,7 +46,7 @@ impl Tally<'_> {
         let reached =
             summary.eval?.best_estimate() >= self.arm.config.common.eval.validation.solved;
         (reached && summary.ending != Outcome::Failed)
-            .then(|| summary.solved_step.unwrap_or(summary.kept_step))
+            .then(|| summary.solved_step.or(summary.kept_step).unwrap_or(summary.steps))
     }
 
     /// `None` where no score counts as solved.
