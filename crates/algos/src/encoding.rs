@@ -87,33 +87,59 @@ impl Encoding {
         if let Self::OneHot(_) = self {
             return Input::OneHot(observations.map(Value::index).collect());
         }
-        let mut inputs = Vec::with_capacity(observations.len() * self.width());
-        observations.for_each(|observation| self.append(observation, &mut inputs));
+        let mut inputs = vec![0.0; observations.len() * self.width()];
+        self.scale(observations.map(Value::vector), &mut inputs);
         matrix(inputs, self.width(), device).into()
     }
 
     /// A network's input for these rows of `observations`.
     pub(crate) fn select(&self, observations: &Batch, rows: &[usize], device: &Device) -> Input {
-        self.input(rows.iter().map(|&row| observations.get(row)), device)
+        let &Batch::Vectors { size, ref values } = observations else {
+            return self.input(rows.iter().map(|&row| observations.get(row)), device);
+        };
+        let mut inputs = vec![0.0; rows.len() * size];
+        self.scale(rows.iter().map(|row| &values[row * size..][..size]), &mut inputs);
+        matrix(inputs, size, device).into()
     }
 
-    /// Appends the inputs for `observation`.
+    /// Fills `inputs` with the scaled observations.
     ///
     /// # Panics
-    /// If the observation is from another space.
+    /// If they are from another space.
     #[inline(always)]
-    pub fn append(&self, observation: Value<'_>, inputs: &mut Vec<f32>) {
-        match (self, observation) {
-            (Self::OneHot(count), Value::Index(hot)) if hot < *count => {
-                inputs.extend((0..*count).map(|index| f32::from(index == hot)));
-            }
-            (Self::Scaled { mean, std }, Value::Vector(vector)) if vector.len() == mean.len() => {
-                let scales = mean.iter().zip(std);
-                inputs.extend(
-                    vector.iter().zip(scales).map(|(value, (mean, std))| (value - mean) / std),
-                );
-            }
-            _ => panic!("the observation {observation:?} is not of the policy's space"),
+    pub(crate) fn scale<'a>(
+        &self,
+        observations: impl Iterator<Item = &'a [f32]>,
+        inputs: &mut [f32],
+    ) {
+        let Self::Scaled { mean, std } = self else {
+            panic!("the policy reads indices, not vectors")
+        };
+        // A loop this short is several times as fast if its length is known.
+        match mean.len() {
+            2 => scale(2, observations, [mean, std], inputs),
+            3 => scale(3, observations, [mean, std], inputs),
+            4 => scale(4, observations, [mean, std], inputs),
+            6 => scale(6, observations, [mean, std], inputs),
+            8 => scale(8, observations, [mean, std], inputs),
+            size => scale(size, observations, [mean, std], inputs),
+        }
+    }
+}
+
+#[inline(always)]
+fn scale<'a>(
+    size: usize,
+    observations: impl Iterator<Item = &'a [f32]>,
+    [mean, std]: [&[f32]; 2],
+    inputs: &mut [f32],
+) {
+    let (mean, std) = (&mean[..size], &std[..size]);
+    for (inputs, observation) in inputs.chunks_exact_mut(size).zip(observations) {
+        assert!(observation.len() == size, "an observation is of another size");
+        inputs.copy_from_slice(observation);
+        for index in 0..size {
+            inputs[index] = (inputs[index] - mean[index]) / std[index];
         }
     }
 }
@@ -122,6 +148,9 @@ impl Encoding {
 pub(crate) fn select(batch: &Batch, rows: &[usize]) -> Batch {
     match batch {
         Batch::Indices(indices) => Batch::Indices(rows.iter().map(|&row| indices[row]).collect()),
+        Batch::Vectors { size: 1, values } => {
+            Batch::Vectors { size: 1, values: rows.iter().map(|&row| values[row]).collect() }
+        }
         &Batch::Vectors { size, ref values } => {
             let mut chosen = Vec::with_capacity(rows.len() * size);
             rows.iter().for_each(|row| chosen.extend(&values[row * size..][..size]));

@@ -33,6 +33,7 @@ impl Epsilon {
 }
 
 /// With chance `epsilon` any action; otherwise any of those with the highest value.
+#[inline]
 pub(crate) fn epsilon_greedy(values: &[f32], epsilon: f64, stream: &mut Stream) -> usize {
     if stream.random_bool(epsilon) {
         return stream.random_range(0..values.len());

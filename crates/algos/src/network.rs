@@ -34,8 +34,8 @@ impl Network {
         let rows = match (&self.encoding, observations) {
             (Encoding::OneHot(_), Batch::Indices(hot)) => Rows::OneHot(hot),
             _ => {
-                self.inputs.clear();
-                observations.iter().for_each(|seen| self.encoding.append(seen, &mut self.inputs));
+                self.inputs.resize(observations.len() * self.encoding.width(), 0.0);
+                self.encoding.scale(observations.iter().map(Value::vector), &mut self.inputs);
                 Rows::Dense(&self.inputs)
             }
         };

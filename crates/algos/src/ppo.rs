@@ -5,13 +5,15 @@
 //! with an optimiser each. A time-out is not taken for an ending.
 
 use bellows_envs::{Batch, Purpose, Stream, Transition, Value};
-use bellows_models::{Activation, Adam, Mlp, Stored, Surrogate, squared_error, surrogate_loss};
+use bellows_models::{
+    Activation, Adam, Input, Mlp, Stored, Surrogate, squared_error, surrogate_loss, threads,
+};
 use burn::tensor::Tensor;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Algorithm, Encoding, Fault, Policy, SettingError, Setup,
+    Agent, Algorithm, Encoding, Fault, Network, Policy, SettingError, Setup,
     actor::{Actor, Shape, as_actions},
     agent::read_loss,
     encoding, limits,
@@ -24,7 +26,7 @@ const SMALLEST_INPUT_STD: f64 = 1e-3;
 /// An adopted policy's scaling counts as drawn from this many observations.
 const ADOPTED_OBSERVATIONS: f64 = 1e6;
 /// Values are found for this many observations at a time, which stay in the cache.
-const VALUE_ROWS: usize = 256;
+const VALUE_ROWS: usize = 300;
 
 /// The settings of PPO.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -186,70 +188,95 @@ impl Ppo {
         }
     }
 
-    fn values(&self, observations: &[Value<'_>]) -> Result<Vec<f32>, Fault> {
-        let (encoding, device) = (&self.actor.network.encoding, self.critic.device());
-        let mut values = Vec::with_capacity(observations.len());
-        for rows in observations.chunks(self.settings.batch_size.max(VALUE_ROWS)) {
-            let input = encoding.input(rows.iter().copied(), &device);
-            values.extend(self.critic.forward(input).try_into_vec_as::<f32>()?);
-        }
-        Ok(values)
-    }
-
     fn update(&mut self) -> Result<(), Fault> {
         self.rescale();
         self.rollout.cut();
-        let values = self.values(&Vec::from_iter(self.rollout.observations.iter()))?;
-        let cut_values = self.values(&self.rollout.cut_observations())?;
-        let Settings { gamma, gae_lambda, .. } = self.settings;
-        let mut advantages =
-            self.rollout.advantages(&values, &cut_values, gamma as f32, gae_lambda as f32);
+        let (settings, rollout, device) = (&self.settings, &self.rollout, self.critic.device());
+        let Network { encoding, mlp: actor, .. } = &mut self.actor.network;
+        let (encoding, critic) = (&*encoding, &mut self.critic);
+
+        let observations =
+            Vec::from_iter(rollout.observations.iter().chain(rollout.cut_observations()));
+        let values =
+            values_of(&observations, encoding, critic, settings.batch_size.max(VALUE_ROWS))?;
+        let (values, cut_values) = values.split_at(rollout.len());
+        let mut advantages = rollout.advantages(
+            values,
+            cut_values,
+            settings.gamma as f32,
+            settings.gae_lambda as f32,
+        );
         let returns: Vec<f32> =
             values.iter().zip(&advantages).map(|(value, gain)| value + gain).collect();
         let moments = Moments::of(&advantages);
         let (mean, divisor) = (moments.mean as f32, moments.divisor());
         advantages.iter_mut().for_each(|advantage| *advantage = (*advantage - mean) / divisor);
 
-        let rate = self.settings.learning_rate_at(self.steps);
-        self.optimisers.iter_mut().for_each(|optimiser| optimiser.learning_rate = rate);
-        let mut order = Vec::from_iter(0..self.rollout.len());
-        for _ in 0..self.settings.epochs {
+        let mut order = Vec::from_iter(0..rollout.len());
+        let [actor_optimiser, critic_optimiser] = self.optimisers.each_mut().map(|optimiser| {
+            optimiser.learning_rate = settings.learning_rate_at(self.steps);
+            optimiser
+        });
+        for _ in 0..settings.epochs {
             order.shuffle(&mut self.shuffling);
-            for rows in order.chunks(self.settings.batch_size) {
-                self.learn(rows, &advantages, &returns);
-            }
+            let batches = || {
+                let input = |rows| encoding.select(&rollout.observations, rows, &device);
+                order.chunks(settings.batch_size).map(move |rows| (rows, input(rows)))
+            };
+            let teach_actor = |(rows, input): (&[usize], Input)| {
+                let draws = encoding::select(&rollout.draws, rows);
+                let batch = Surrogate {
+                    actions: as_actions(&draws),
+                    old_log_probs: &select(&rollout.log_probs, rows),
+                    advantages: &select(&advantages, rows),
+                    clip: settings.clip as f32,
+                    entropy: settings.entropy as f32,
+                };
+                let (loss, gradient) =
+                    actor.differentiate(|actor| surrogate_loss(actor.forward(input), &batch));
+                actor_optimiser.step(actor, gradient);
+                Stored(loss)
+            };
+            let teach_critic = |(rows, input): (&[usize], Input)| {
+                let targets = Tensor::from_data(&select(&returns, rows)[..], &device);
+                let (loss, gradient) =
+                    critic.differentiate(|critic| squared_error(critic.forward(input), targets));
+                critic_optimiser.step(critic, gradient);
+                Stored(loss)
+            };
+            // Neither network reads the other during an epoch.
+            self.latest_losses = threads::join(
+                || batches().map(teach_actor).last(),
+                || batches().map(teach_critic).last(),
+            )
+            .into();
+            self.updates += rollout.len().div_ceil(settings.batch_size) as u64;
         }
         self.latest_entropy = self.actor.take_entropy().or(self.latest_entropy);
         self.rollout.clear();
         Ok(())
     }
+}
 
-    /// One step of each network, on these rows of the rollout.
-    fn learn(&mut self, rows: &[usize], advantages: &[f32], returns: &[f32]) {
-        let (rollout, network, device) =
-            (&self.rollout, &mut self.actor.network, self.critic.device());
-        let select = |values: &[f32]| Vec::from_iter(rows.iter().map(|&row| values[row]));
-        let input = network.encoding.select(&rollout.observations, rows, &device);
-        let draws = encoding::select(&rollout.draws, rows);
-        let batch = Surrogate {
-            actions: as_actions(&draws),
-            old_log_probs: &select(&rollout.log_probs),
-            advantages: &select(advantages),
-            clip: self.settings.clip as f32,
-            entropy: self.settings.entropy as f32,
-        };
-        let (policy_loss, gradient) =
-            network.mlp.differentiate(|actor| surrogate_loss(actor.forward(input.clone()), &batch));
-        self.optimisers[0].step(&mut network.mlp, gradient);
+fn select(values: &[f32], rows: &[usize]) -> Vec<f32> {
+    rows.iter().map(|&row| values[row]).collect()
+}
 
-        let targets = Tensor::from_data(&select(returns)[..], &device);
-        let (value_loss, gradient) =
-            self.critic.differentiate(|critic| squared_error(critic.forward(input), targets));
-        self.optimisers[1].step(&mut self.critic, gradient);
-
-        self.latest_losses = [policy_loss, value_loss].map(|loss| Some(Stored(loss)));
-        self.updates += 1;
+/// The critic's value of each observation, found for at most `most_rows` at a time.
+fn values_of(
+    observations: &[Value<'_>],
+    encoding: &Encoding,
+    critic: &Mlp,
+    most_rows: usize,
+) -> Result<Vec<f32>, Fault> {
+    if observations.len() <= most_rows {
+        let input = encoding.input(observations.iter().copied(), &critic.device());
+        return Ok(critic.forward(input).try_into_vec_as()?);
     }
+    let (first, second) = observations.split_at(observations.len() / 2);
+    let half = |half| move || values_of(half, encoding, critic, most_rows);
+    let (first, second) = threads::join(half(first), half(second));
+    Ok([first?, second?].concat())
 }
 
 impl Agent for Ppo {

@@ -7,8 +7,8 @@
 
 use bellows_envs::{Batch, Purpose, Space, Status, Stream, Transition, Value};
 use bellows_models::{
-    Activation, Adam, Input, Mlp, Stored, Widths, matrix, soft_value, squared_error, squash,
-    squashed_action, squashed_log_prob, td_target,
+    Activation, Adam, Input, Mlp, Stored, Widths, critic_input, negative_mean, soft_value,
+    squared_error, squash, squashed_action, squashed_log_prob, td_target,
 };
 use burn::tensor::Tensor;
 use rand::RngExt;
@@ -203,7 +203,7 @@ impl Sac {
         let [next_values, _] =
             soft_values(&self.actor.mlp, target_critics, next, &next_noise, temperature);
         let targets = td_target(next_values, &rewards, &discounts);
-        let taken = Tensor::cat(vec![observations.clone(), matrix(actions, size, &device)], 1);
+        let taken = critic_input(observations.clone(), &actions);
         for Critic { online, target, optimiser } in &mut self.critics {
             let (loss, gradient) = online.differentiate(|critic| {
                 squared_error(critic.forward(taken.clone()), targets.clone())
@@ -218,7 +218,7 @@ impl Sac {
             let [values, log_probs] =
                 soft_values(actor, critics, observations, &noise, temperature);
             drawn = Some(log_probs.without_autodiff());
-            -values.mean()
+            negative_mean(values)
         });
         self.optimiser.step(&mut self.actor.mlp, gradient);
         self.latest_losses[0] = Some(Stored(loss));
@@ -310,6 +310,8 @@ impl Agent for Sac {
 
 #[cfg(test)]
 mod tests {
+    use bellows_models::matrix;
+
     use super::*;
     use crate::testing::{assert_near, devices};
 

@@ -12,6 +12,7 @@ mod input;
 mod kernel;
 mod mlp;
 mod stored;
+pub mod threads;
 mod widths;
 
 pub use adam::Adam;
@@ -19,8 +20,8 @@ pub use backend::{Backend, BackendError, Compute};
 pub use burn::tensor::{Device, TensorReadError};
 pub use definition::{Actions, Penalty, Surrogate};
 pub use fused::losses::{
-    double_td_target, soft_value, squared_error, squashed_action, squashed_log_prob,
-    surrogate_loss, td_loss, td_target,
+    critic_input, double_td_target, negative_mean, soft_value, squared_error, squashed_action,
+    squashed_log_prob, surrogate_loss, td_loss, td_target,
 };
 pub use input::{Input, Rows, matrix};
 pub use kernel::{

@@ -17,7 +17,7 @@ use std::{
     sync::{Arc, atomic::AtomicBool},
 };
 
-use bellows_models::{Backend, Device};
+use bellows_models::{Backend, Device, threads};
 use bellows_runs::failed;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -35,6 +35,13 @@ pub fn stop_on_signals() -> io::Result<Arc<AtomicBool>> {
         signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::clone(&stop))?;
     }
     Ok(stop)
+}
+
+/// Lets a run on the CPU compute on this many threads, or on every core.
+fn allow_threads(limit: Option<u64>, backend: Backend) {
+    if backend != Backend::Wgpu {
+        threads::allow(limit.map_or(usize::MAX, |limit| limit as usize));
+    }
 }
 
 /// Looking at a policy is too little work for a GPU.

@@ -40,6 +40,7 @@ pub fn run(arguments: &ResumeArguments) -> Result<(), Error> {
     }
 
     let config = Config::of(&folder)?.with(&changes)?;
+    super::allow_threads(arguments.threads, config.common.backend);
     let summary = if let Some(summary) =
         Summary::read(&folder).filter(|summary| summary.is_final(&config))
     {

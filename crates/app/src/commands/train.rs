@@ -14,6 +14,7 @@ use crate::{
 pub fn run(arguments: &TrainArguments) -> Result<(), Error> {
     let (config, output) =
         (Request::new(Some(&arguments.algo), &arguments.run)?.resolve()?, arguments.run.output);
+    super::allow_threads(arguments.run.threads, config.common.backend);
     let stop = super::stop_on_signals()?;
     let (folder, summary) =
         run::train(&config, arguments.run.out.as_deref(), audience(output), &stop)?;

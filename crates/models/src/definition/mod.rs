@@ -8,8 +8,8 @@ use burn::tensor::{Device, Int, Tensor, TensorData, activation::relu};
 use serde::{Deserialize, Serialize};
 
 pub use self::policy::{
-    Actions, LOG_ROOT_TWO_PI, LOG_STD_RANGE, Surrogate, log_prob_and_entropy, soft_value,
-    squashed_action, squashed_log_prob, surrogate_loss,
+    Actions, LOG_ROOT_TWO_PI, LOG_STD_RANGE, Surrogate, critic_input, log_prob_and_entropy,
+    negative_mean, soft_value, squashed_action, squashed_log_prob, surrogate_loss,
 };
 use crate::{Activation, Input, Layer, Widths};
 

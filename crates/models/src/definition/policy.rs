@@ -87,6 +87,18 @@ pub fn soft_value([first, second, log_probs]: [Tensor<2>; 3], temperature: f32) 
     first.min_pair(second) - log_probs * temperature
 }
 
+/// Each observation followed by its action, as a critic reads them. Both are constants.
+pub fn critic_input(observations: Tensor<2>, actions: &[f32]) -> Tensor<2> {
+    let actions =
+        matrix(actions.to_vec(), actions.len() / observations.dims()[0], &observations.device());
+    Tensor::cat(vec![observations.detach(), actions], 1)
+}
+
+/// The loss that raises `values`.
+pub fn negative_mean(values: Tensor<2>) -> Tensor<1> {
+    -values.mean()
+}
+
 /// The sample before squashing, the log deviation, and the noise.
 fn draw(outputs: Tensor<2>, noise: &[f32]) -> [Tensor<2>; 3] {
     let [mean, log_std] = halves(outputs);

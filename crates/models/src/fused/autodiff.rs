@@ -12,14 +12,14 @@ use burn::backend::{
 use burn::tensor::Shape;
 
 use super::{
-    extension::{Differentiable, Kernel, evaluate, mlp_with_tape},
+    extension::{Differentiable, Kernel, evaluate, run_mlp},
     host::Host,
 };
 use crate::{
     Rows, Widths,
     kernel::{
         evaluation::{Slope, pull_back},
-        mlp::Tape,
+        mlp::{self, Tape},
     },
 };
 
@@ -69,7 +69,7 @@ fn track_mlp<B: Host, C: CheckpointStrategy, const N: usize>(
     input: Rows<'_>,
     widths: &Widths,
 ) -> FloatTensor<Autodiff<B, C>> {
-    let (output, tape) = mlp_with_tape::<B>(parameters.primitive(), input, widths);
+    let (output, tape) = run_mlp::<B, _>(mlp::forward, parameters.primitive(), input, widths);
     match Backward::<B, N>::prepare::<C>(MlpBackward, nodes).compute_bound().stateful() {
         OpsKind::Tracked(node) => node.finish((parameters.into_primitive(), tape), output),
         OpsKind::UnTracked(node) => node.finish(output),

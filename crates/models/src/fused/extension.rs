@@ -9,7 +9,6 @@ use crate::{
     kernel::{
         self,
         evaluation::{Evaluation, Slope},
-        mlp::Tape,
     },
 };
 
@@ -63,16 +62,17 @@ pub trait Untracked: Backend {
     ) -> FloatTensor<Self>;
 }
 
-/// The network's output, and what its backward pass needs.
-pub fn mlp_with_tape<B: Host>(
+/// The network's output, and what `pass` keeps.
+pub fn run_mlp<B: Host, T>(
+    pass: fn(&[f32], Rows<'_>, &Widths, &mut [f32]) -> T,
     parameters: &FloatTensor<B>,
     input: Rows<'_>,
     widths: &Widths,
-) -> (FloatTensor<B>, Tape) {
+) -> (FloatTensor<B>, T) {
     let rows = input.count(widths.inputs());
     let mut output = vec![0.0; rows * widths.outputs()];
-    let tape = kernel::mlp::forward(&B::read(parameters), input, widths, &mut output);
-    (B::wrap(output, &[rows, widths.outputs()]), tape)
+    let kept = pass(&B::read(parameters), input, widths, &mut output);
+    (B::wrap(output, &[rows, widths.outputs()]), kept)
 }
 
 /// The kernel's output, and its derivatives by each input.
@@ -92,11 +92,11 @@ pub fn evaluate<B: Host, const N: usize>(
 
 impl<B: Host> Differentiable for B {
     fn mlp(parameters: FloatTensor<B>, input: FloatTensor<B>, widths: &Widths) -> FloatTensor<B> {
-        mlp_with_tape::<B>(&parameters, Rows::Dense(&B::read(&input)), widths).0
+        run_mlp::<B, _>(kernel::mlp::infer, &parameters, Rows::Dense(&B::read(&input)), widths).0
     }
 
     fn one_hot_mlp(parameters: FloatTensor<B>, hot: &[usize], widths: &Widths) -> FloatTensor<B> {
-        mlp_with_tape::<B>(&parameters, Rows::OneHot(hot), widths).0
+        run_mlp::<B, _>(kernel::mlp::infer, &parameters, Rows::OneHot(hot), widths).0
     }
 
     fn unary(first: FloatTensor<B>, kernel: Kernel<'_, 1>) -> FloatTensor<B> {

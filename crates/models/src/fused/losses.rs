@@ -131,6 +131,27 @@ pub fn soft_value(columns: [Tensor<2>; 3], temperature: f32) -> Tensor<2> {
     }))
 }
 
+/// A critic's input for stored actions: see [`definition::critic_input`].
+///
+/// # Panics
+/// Unless there are equally many numbers for each row.
+pub fn critic_input(observations: Tensor<2>, actions: &[f32]) -> Tensor<2> {
+    let [rows, _] = observations.dims();
+    assert!(!actions.is_empty() && actions.len().is_multiple_of(rows), "one action for every row");
+    if !has_kernels(&observations) {
+        return definition::critic_input(observations, actions);
+    }
+    unary(observations, &|[observations]| kernel::soft::side_by_side(observations, actions, rows))
+}
+
+/// See [`definition::negative_mean`].
+pub fn negative_mean(values: Tensor<2>) -> Tensor<1> {
+    if !has_kernels(&values) {
+        return definition::negative_mean(values);
+    }
+    unary(values, &|[values]| kernel::soft::negative_mean(values))
+}
+
 #[track_caller]
 fn assert_rows<const N: usize>(tensor: &Tensor<2>, lengths: [usize; N]) {
     assert_eq!(lengths, [tensor.dims()[0]; N], "there must be one of each for every row");

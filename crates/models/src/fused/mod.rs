@@ -85,10 +85,6 @@ fn binary<const S: usize, const D: usize>(
 }
 
 pub(crate) fn adam(state: [Tensor<1>; 3], gradient: Tensor<1>, step: AdamStep) -> [Tensor<1>; 3] {
-    assert!(
-        state.iter().all(|part| part.dims() == gradient.dims()),
-        "the gradient is another network's"
-    );
     if !has_kernels(&gradient) {
         return definition::adam(state, gradient, step);
     }
@@ -98,7 +94,6 @@ pub(crate) fn adam(state: [Tensor<1>; 3], gradient: Tensor<1>, step: AdamStep) -
 }
 
 pub(crate) fn blend(target: Tensor<1>, source: Tensor<1>, shares: [f32; 2]) -> Tensor<1> {
-    assert_eq!(target.dims(), source.dims(), "the networks differ in shape");
     if !has_kernels(&target) {
         return definition::blend(target, source, shares);
     }

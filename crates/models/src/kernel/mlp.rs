@@ -1,143 +1,150 @@
-//! A whole network's forward and backward passes.
-//!
-//! Activations are stored one unit per row, with the batch along the vectors. So the weights are
-//! read where they lie in both directions, and a layer of any width fills the vectors. A row of
-//! ones under each layer's inputs makes the bias one more row of the product.
+//! A whole network's forward and backward passes, with one row of activations for each sample.
+
+use pulp::Arch;
 
 use super::{
-    product::{Finish, Product},
+    product::{Matrix, Product, padded},
     scratch::{LINE, Scratch},
-    tanh,
-    transpose::transpose,
+    tanh::tanh,
 };
 use crate::{Activation, Layer, Rows, Widths};
 
-/// The batch is padded to a multiple of this, so that no product ends in a ragged vector.
-const PADDING: usize = 8;
-/// Below this many rows, padding costs more than running them one at a time.
-const SMALLEST_BATCH: usize = 4;
-
-/// The activations of a forward pass: the input and each layer's output, one block after another.
+/// What the backward pass needs of a forward pass.
 #[derive(Clone, Debug)]
 pub struct Tape {
     widths: Widths,
     batch: usize,
-    /// A one-hot input, which then has no block in `units`.
-    hot: Option<Vec<usize>>,
+    input: Recorded,
+    /// Each layer's outputs, one block after another.
     units: Scratch,
 }
 
+#[derive(Clone, Debug)]
+enum Recorded {
+    Dense(Scratch),
+    OneHot(Vec<usize>),
+}
+
 /// An odd number of cache lines, which spreads a column over the whole cache.
-fn stride_for(len: usize) -> usize {
-    (len.div_ceil(LINE) | 1) * LINE
+fn stride_for(columns: usize) -> usize {
+    ((padded(columns) / LINE) | 1) * LINE
 }
 
-fn finish_for(layer: Layer) -> Finish {
-    if layer.activation == Some(Activation::Relu) { Finish::Rectify } else { Finish::Store }
-}
-
-/// What the first layer's product gives for the one-hot input `hot`.
-fn look_up(parameters: &[f32], widths: &Widths, hot: usize) -> impl Iterator<Item = f32> {
-    let layer = widths.first_layer();
-    let (one, rectified) = (f32::from(widths.is_biased()), finish_for(layer) == Finish::Rectify);
-    let weights = &parameters[layer.weights()][hot * layer.outputs..][..layer.outputs];
-    let sums = weights.iter().zip(&parameters[layer.biases()]).map(move |(w, b)| w + b * one);
-    sums.map(move |sum| if rectified && sum < 0.0 { 0.0 } else { sum })
-}
-
-/// Fills `output` with the same bits as [`forward`], and keeps nothing.
-pub fn infer(parameters: &[f32], input: Rows<'_>, widths: &Widths, output: &mut [f32]) {
-    if input.count(widths.inputs()) >= SMALLEST_BATCH {
-        forward(parameters, input, widths, output);
-        return;
-    }
-    let widest = widths.layers().map(|layer| layer.outputs).fold(widths.inputs(), usize::max);
-    let mut scratch = Scratch::new(2 * stride_for(widest + 1));
-    let (mut before, mut after) = scratch.split_at_mut(stride_for(widest + 1));
-    for (row, output) in output.chunks_mut(widths.outputs()).enumerate() {
-        if let Rows::Dense(values) = input {
-            let inputs = widths.inputs();
-            before[..inputs].copy_from_slice(&values[row * inputs..][..inputs]);
-        }
-        for (index, layer) in widths.layers().enumerate() {
-            if let (0, Rows::OneHot(hot)) = (index, input) {
-                let sums = look_up(parameters, widths, hot[row]);
-                after.iter_mut().zip(sums).for_each(|(unit, sum)| *unit = sum);
-            } else {
-                before[layer.inputs] = widths.is_biased().into();
-                Product {
-                    rows: 1,
-                    columns: layer.outputs,
-                    depth: layer.inputs + 1,
-                    left: before,
-                    left_strides: [0, 1],
-                    right: &parameters[layer.all()],
-                    right_stride: layer.outputs,
-                    out: after,
-                    out_stride: 0,
-                    finish: finish_for(layer),
+/// Replaces the first elements of each row of `matrix` by `change` of them and of a row of `other`.
+#[inline(always)]
+fn zip_rows(
+    matrix: &mut [f32],
+    columns: usize,
+    other: Matrix<'_>,
+    change: impl Fn(f32, f32) -> f32,
+) {
+    Arch::new().dispatch(
+        #[inline(always)]
+        move || {
+            for (index, row) in matrix.chunks_exact_mut(stride_for(columns)).enumerate() {
+                for (value, &other) in row[..columns].iter_mut().zip(other.from(index, 0).values) {
+                    *value = change(*value, other);
                 }
-                .run();
             }
-            if layer.activation == Some(Activation::Tanh) {
-                tanh::apply(&mut after[..layer.outputs], layer.outputs, layer.outputs);
-            }
-            std::mem::swap(&mut before, &mut after);
-        }
-        output.copy_from_slice(&before[..output.len()]);
-    }
+        },
+    );
 }
 
-/// Maps a batch to row-major `[batch, outputs]`.
-pub fn forward(parameters: &[f32], input: Rows<'_>, widths: &Widths, output: &mut [f32]) -> Tape {
+/// Fills `output`, by rows, and returns the activations.
+pub fn infer(parameters: &[f32], input: Rows<'_>, widths: &Widths, output: &mut [f32]) -> Scratch {
     let batch = input.count(widths.inputs());
-    let (padded, stride) = (batch.next_multiple_of(PADDING), stride_for(batch));
-    let hot = if let Rows::OneHot(hot) = input { Some(hot.to_vec()) } else { None };
-    let blocks = widths.layers().skip(hot.is_some().into()).map(|layer| layer.inputs + 1);
-    let mut units = Scratch::new((blocks.sum::<usize>() + widths.outputs()) * stride);
-
-    let mut rest = &mut units[..];
-    let first_rows = match input {
-        Rows::Dense(values) => {
-            transpose(values, widths.inputs(), [batch, widths.inputs()], rest, stride);
-            widths.inputs()
-        }
-        Rows::OneHot(hot) => {
-            for (column, &hot) in hot.iter().enumerate() {
-                let sums = look_up(parameters, widths, hot);
-                rest.chunks_mut(stride).zip(sums).for_each(|(unit, sum)| unit[column] = sum);
-            }
-            widths.first_layer().outputs
-        }
-    };
-    for row in rest.chunks_mut(stride).take(first_rows) {
-        row[batch..padded].fill(0.0);
+    let mut units =
+        Scratch::new(batch * widths.layers().map(|layer| stride_for(layer.outputs)).sum::<usize>());
+    if batch == 0 {
+        return units;
     }
-    for (index, layer) in widths.layers().enumerate() {
-        if index > 0 || hot.is_none() {
-            let (inputs, outputs) = rest.split_at_mut((layer.inputs + 1) * stride);
-            inputs[layer.inputs * stride..].fill(widths.is_biased().into());
+    let (mut rest, mut before) = (&mut units[..], None);
+    for layer in widths.layers() {
+        let (stride, weights) = (stride_for(layer.outputs), &parameters[layer.weights().start..]);
+        let (out, later) = rest.split_at_mut(batch * stride);
+        let mut multiply = |left, is_sparse| {
+            let (columns, depth, right) =
+                (layer.outputs, layer.inputs, Matrix::by_rows(weights, layer.outputs));
             Product {
-                rows: layer.outputs,
-                columns: padded,
-                depth: layer.inputs + 1,
-                left: &parameters[layer.all()],
-                left_strides: [1, layer.outputs],
-                right: inputs,
-                right_stride: stride,
-                out: outputs,
+                rows: batch,
+                columns,
+                depth,
+                left,
+                is_sparse,
+                right,
+                out,
                 out_stride: stride,
-                finish: finish_for(layer),
             }
             .run();
-            rest = outputs;
+        };
+        match (before, input) {
+            (Some(before), _) => multiply(before, widths.activation() == Activation::Relu),
+            (None, Rows::Dense(values)) => multiply(Matrix::by_rows(values, layer.inputs), false),
+            (None, Rows::OneHot(hot)) => {
+                for (row, hot) in out.chunks_exact_mut(stride).zip(hot) {
+                    let weights = &parameters[layer.weights()][hot * layer.outputs..];
+                    row[..layer.outputs].copy_from_slice(&weights[..layer.outputs]);
+                }
+            }
         }
-        if layer.activation == Some(Activation::Tanh) {
-            tanh::apply(&mut rest[..layer.outputs * stride], stride, padded);
+        let (biases, one) =
+            (Matrix::by_rows(&parameters[layer.biases()], 0), f32::from(widths.is_biased()));
+        match layer.activation {
+            Some(Activation::Relu) => zip_rows(out, layer.outputs, biases, move |sum, bias| {
+                // A NaN stays a NaN.
+                let value = sum + bias * one;
+                if value < 0.0 { 0.0 } else { value }
+            }),
+            Some(Activation::Tanh) => {
+                zip_rows(out, layer.outputs, biases, move |sum, bias| tanh(sum + bias * one))
+            }
+            None => {
+                for (column, bias) in biases.values.iter().enumerate() {
+                    let outputs = output[column..].iter_mut().step_by(layer.outputs);
+                    outputs
+                        .zip(out[column..].iter().step_by(stride))
+                        .for_each(|(output, sum)| *output = sum + bias * one);
+                }
+            }
         }
+        (before, rest) = (Some(Matrix::by_rows(out, stride)), later);
     }
-    transpose(rest, stride, [widths.outputs(), batch], output, widths.outputs());
-    Tape { widths: widths.clone(), batch, hot, units }
+    units
+}
+
+/// [`infer`], with a record for the backward pass.
+pub fn forward(parameters: &[f32], input: Rows<'_>, widths: &Widths, output: &mut [f32]) -> Tape {
+    let (batch, units) = (input.count(widths.inputs()), infer(parameters, input, widths, output));
+    let input = match input {
+        Rows::OneHot(hot) => Recorded::OneHot(hot.into()),
+        Rows::Dense(values) => {
+            let mut copy = Scratch::new(values.len());
+            copy.copy_from_slice(values);
+            Recorded::Dense(copy)
+        }
+    };
+    Tape { widths: widths.clone(), batch, input, units }
+}
+
+/// Fills `out`, whose rows have no padding, with `left * right`.
+fn multiply_into(
+    out: &mut [f32],
+    [columns, depth]: [usize; 2],
+    left: Matrix<'_>,
+    is_sparse: bool,
+    right: Matrix<'_>,
+) {
+    Product {
+        rows: out.len() / columns,
+        columns,
+        depth,
+        left,
+        is_sparse,
+        right,
+        out,
+        out_stride: columns,
+    }
+    .run();
 }
 
 impl Tape {
@@ -146,87 +153,97 @@ impl Tape {
     }
 
     /// Fills whichever gradients are asked for, given the one of the output. They start as zeros.
-    ///
-    /// Working back from the output, each block of activations is overwritten by its own gradient.
     pub fn backward(
-        mut self,
+        &self,
         parameters: &[f32],
         output_gradient: &[f32],
         mut parameter_gradient: Option<&mut [f32]>,
-        input_gradient: Option<&mut [f32]>,
+        mut input_gradient: Option<&mut [f32]>,
     ) {
         let (batch, widths) = (self.batch, &self.widths);
-        let (padded, stride) = (batch.next_multiple_of(PADDING), stride_for(batch));
-        let mut split = self.units.len() - widths.outputs() * stride;
-        transpose(
-            output_gradient,
-            widths.outputs(),
-            [batch, widths.outputs()],
-            &mut self.units[split..],
-            stride,
-        );
+        let is_relu = widths.activation() == Activation::Relu;
+        let mut end = self.units.len() - batch * stride_for(widths.outputs());
+        let mut hidden_deltas: Option<Scratch> = None;
 
         for (index, layer) in widths.layers().enumerate().rev() {
-            let (earlier, deltas) = self.units.split_at_mut(split);
-            let sample_stride = stride_for(layer.outputs);
-            let by_sample = || {
-                let mut by_sample = Scratch::new(batch * sample_stride);
-                transpose(deltas, stride, [layer.outputs, batch], &mut by_sample, sample_stride);
-                by_sample
+            let deltas = match &hidden_deltas {
+                Some(deltas) => Matrix::by_rows(deltas, stride_for(layer.outputs)),
+                None => Matrix::by_rows(output_gradient, layer.outputs),
             };
-            if let (0, Some(hot), Some(gradient)) = (index, &self.hot, &mut parameter_gradient) {
-                let bias_row = widths.is_biased().then_some(layer.inputs);
-                for (&hot, deltas) in hot.iter().zip(by_sample().chunks(sample_stride)) {
-                    for row in [hot].into_iter().chain(bias_row) {
-                        let sums = &mut gradient[row * layer.outputs..][..layer.outputs];
-                        sums.iter_mut().zip(deltas).for_each(|(sum, delta)| *sum += delta);
-                    }
-                }
-                break;
+            let stride = stride_for(layer.inputs);
+            let inputs = (index > 0).then(|| {
+                end -= batch * stride;
+                Matrix::by_rows(&self.units[end..], stride)
+            });
+            if let Some(gradient) = &mut parameter_gradient {
+                self.layer_gradient(layer, inputs, deltas, gradient);
             }
 
-            split -= (layer.inputs + 1) * stride;
-            let inputs = &mut earlier[split..];
-            if let Some(gradient) = &mut parameter_gradient {
+            let weights = Matrix::by_rows(&parameters[layer.weights()], layer.outputs).transposed();
+            let is_sparse = is_relu && layer.activation.is_some();
+            if let Some(inputs) = inputs {
+                let mut earlier = Scratch::new(batch * stride);
+                let (columns, depth, out) = (layer.inputs, layer.outputs, &mut earlier[..]);
                 Product {
-                    rows: layer.inputs + 1,
-                    columns: layer.outputs,
-                    depth: batch,
-                    left: inputs,
-                    left_strides: [stride, 1],
-                    right: &by_sample(),
-                    right_stride: sample_stride,
-                    out: &mut gradient[layer.all()],
-                    out_stride: layer.outputs,
-                    finish: Finish::Store,
-                }
-                .run();
-            }
-            if index > 0 || input_gradient.is_some() {
-                Product {
-                    rows: layer.inputs,
-                    columns: padded,
-                    depth: layer.outputs,
-                    left: &parameters[layer.weights()],
-                    left_strides: [layer.outputs, 1],
-                    right: deltas,
-                    right_stride: stride,
-                    out: inputs,
+                    rows: batch,
+                    columns,
+                    depth,
+                    left: deltas,
+                    is_sparse,
+                    right: weights,
+                    out,
                     out_stride: stride,
-                    finish: match widths.activation() {
-                        _ if index == 0 => Finish::Store,
-                        Activation::Relu => Finish::Gate,
-                        Activation::Tanh => Finish::Damp,
-                    },
                 }
                 .run();
+                match is_relu {
+                    // A branch would become a masked store, which some CPUs are very slow at.
+                    true => zip_rows(&mut earlier, columns, inputs, |sum, unit| {
+                        sum * f32::from(unit > 0.0)
+                    }),
+                    false => zip_rows(&mut earlier, columns, inputs, |sum, unit| {
+                        sum - sum * (unit * unit)
+                    }),
+                }
+                hidden_deltas = Some(earlier);
+            } else if let Some(gradient) = &mut input_gradient {
+                multiply_into(gradient, [layer.inputs, layer.outputs], deltas, is_sparse, weights);
             }
         }
         if let Some(gradient) = parameter_gradient {
             widths.clear_constant_weights(gradient);
         }
-        if let Some(gradient) = input_gradient {
-            transpose(&self.units, stride, [widths.inputs(), batch], gradient, widths.inputs());
+    }
+
+    /// `hidden` is the layer's input, unless that is the network's own.
+    fn layer_gradient(
+        &self,
+        layer: Layer,
+        hidden: Option<Matrix<'_>>,
+        deltas: Matrix<'_>,
+        gradient: &mut [f32],
+    ) {
+        let shape = [layer.outputs, self.batch];
+        if self.widths.is_biased() {
+            let ones = Matrix { values: &[1.0], strides: [1, 0] };
+            multiply_into(&mut gradient[layer.biases()], shape, ones, false, deltas);
         }
+        let (gradient, is_sparse) = (
+            &mut gradient[layer.weights()],
+            hidden.is_some() && self.widths.activation() == Activation::Relu,
+        );
+        let inputs = match (hidden, &self.input) {
+            (Some(hidden), _) => hidden,
+            (None, Recorded::Dense(values)) => Matrix::by_rows(values, layer.inputs),
+            (None, Recorded::OneHot(hot)) => {
+                for (row, hot) in hot.iter().enumerate() {
+                    let sums = &mut gradient[hot * layer.outputs..][..layer.outputs];
+                    sums.iter_mut()
+                        .zip(deltas.from(row, 0).values)
+                        .for_each(|(sum, delta)| *sum += delta);
+                }
+                return;
+            }
+        };
+        multiply_into(gradient, shape, inputs.transposed(), is_sparse, deltas);
     }
 }

@@ -3,7 +3,6 @@
 //! Every sum runs in one fixed order, so a result does not depend on the other rows of its batch.
 //! A CPU without fused multiply-add rounds differently.
 
-mod blocking;
 pub mod evaluation;
 pub mod mlp;
 mod product;
@@ -12,5 +11,7 @@ pub mod soft;
 pub mod surrogate;
 pub mod tanh;
 pub mod td;
+mod tiles;
 mod transpose;
 pub mod update;
+mod zeros;

@@ -1,221 +1,198 @@
-//! The one matrix product that every pass is made of.
+//! The one matrix product that every pass is made of, cut into pieces that fit the cache.
+//!
+//! However it is cut, each sum adds its terms in order, so the bits stay the same.
 
-#![allow(unsafe_code, reason = "bounds are checked once per product, not once per element")]
+use std::ops::Range;
 
-use pulp::{Arch, Simd, WithSimd};
+use pulp::Arch;
 
-/// What happens to each sum on its way to memory.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Finish {
-    Store,
-    /// ReLU. A NaN stays a NaN.
-    Rectify,
-    /// ReLU's backward pass: zero wherever the output matrix held no positive number.
-    Gate,
-    /// The backward pass of tanh: times one minus the square of what the output matrix held.
-    Damp,
+use super::{
+    scratch::{LINE, Scratch},
+    tiles::{BLOCK, Tiles},
+    transpose::transpose,
+    zeros,
+};
+use crate::threads;
+
+/// The floats of `right` that stay in the first-level cache where they lie.
+const NEAR: usize = 6 * 1024;
+/// The floats of `left` that stay in the second-level cache beside the rest of the work.
+const CACHED: usize = 64 * 1024;
+/// With fewer rows than this, copying `right` costs more than it gains.
+const FEWEST_ROWS: usize = 12;
+/// Fewer columns than this would leave most of a vector idle, so such a product is turned over.
+const NARROW: usize = 8;
+/// The multiplications that make a share worth handing to another thread.
+const SHARE: usize = 1 << 20;
+
+/// A matrix within a slice.
+#[derive(Clone, Copy)]
+pub struct Matrix<'a> {
+    pub values: &'a [f32],
+    /// The distances from one row to the next, and from one column to the next. One of them is 1.
+    pub strides: [usize; 2],
 }
 
-/// `out[row, column] = finish(sum over i of left[row, i] * right[i, column])`.
-///
-/// Elements of `left` are broadcast, so it may have any layout. Vectors run along the columns.
+impl<'a> Matrix<'a> {
+    pub fn by_rows(values: &'a [f32], stride: usize) -> Self {
+        Self { values, strides: [stride, 1] }
+    }
+
+    pub fn transposed(self) -> Self {
+        Self { strides: [self.strides[1], self.strides[0]], ..self }
+    }
+
+    /// The part from this row and column on.
+    pub fn from(self, row: usize, column: usize) -> Self {
+        Self { values: &self.values[row * self.strides[0] + column * self.strides[1]..], ..self }
+    }
+}
+
+/// The floats that a product may write in each row of `out`, if it has this many columns.
+pub fn padded(columns: usize) -> usize {
+    columns.next_multiple_of(if columns <= BLOCK / 2 { LINE } else { BLOCK })
+}
+
+/// `out[row, column] = sum over i of left[row, i] * right[i, column]`.
 pub struct Product<'a> {
     pub rows: usize,
     pub columns: usize,
     pub depth: usize,
-    pub left: &'a [f32],
-    /// The distances in `left` from one row to the next, and from one `i` to the next.
-    pub left_strides: [usize; 2],
-    pub right: &'a [f32],
-    pub right_stride: usize,
+    pub left: Matrix<'a>,
+    /// Whether a ReLU has left about half of `left` zero, so that skipping those terms pays.
+    pub is_sparse: bool,
+    pub right: Matrix<'a>,
     pub out: &'a mut [f32],
+    /// Up to [`padded`], the rest of each row may be overwritten too.
     pub out_stride: usize,
-    pub finish: Finish,
 }
 
 impl Product<'_> {
-    pub(super) fn run_whole(self) {
-        Arch::new().dispatch(self);
-    }
-
-    fn assert_in_bounds(&self) {
-        let fits = |len: usize, counts: [usize; 2], strides: [usize; 2]| {
-            let reach = |axis: usize| (counts[axis] - 1).saturating_mul(strides[axis]);
-            reach(0).saturating_add(reach(1)) < len
-        };
-        assert!(self.rows > 0 && self.columns > 0 && self.depth > 0);
-        assert!(fits(self.left.len(), [self.rows, self.depth], self.left_strides));
-        assert!(fits(self.right.len(), [self.depth, self.columns], [self.right_stride, 1]));
-        assert!(fits(self.out.len(), [self.rows, self.columns], [self.out_stride, 1]));
-    }
-
-    /// All rows of the `VECTORS` vectors of columns from `column`.
-    ///
-    /// # Safety
-    /// As for [`Self::tile`].
-    #[inline(always)]
-    unsafe fn panel<S: Simd, const VECTORS: usize, const RAGGED: bool>(
-        &mut self,
-        simd: S,
-        column: usize,
-    ) {
-        let mut row = 0;
-        while row < self.rows {
-            // Fewer than four rows cannot keep both multipliers busy, so share out a short tail.
-            let height = match self.rows - row {
-                left @ 7..=9 => left.div_ceil(2),
-                left => left.min(6),
-            };
-            // SAFETY: the rows up to `row + height` exist, and the caller vouches for the rest.
-            unsafe {
-                match height {
-                    6 => self.tile::<S, 6, VECTORS, RAGGED>(simd, row, column),
-                    5 => self.tile::<S, 5, VECTORS, RAGGED>(simd, row, column),
-                    4 => self.tile::<S, 4, VECTORS, RAGGED>(simd, row, column),
-                    3 => self.tile::<S, 3, VECTORS, RAGGED>(simd, row, column),
-                    2 => self.tile::<S, 2, VECTORS, RAGGED>(simd, row, column),
-                    _ => self.tile::<S, 1, VECTORS, RAGGED>(simd, row, column),
-                }
+    pub fn run(self) {
+        let Self { rows, columns, depth, left, right, out_stride, .. } = self;
+        if columns < NARROW && rows >= NARROW {
+            let (left, right, stride) = (right.transposed(), left.transposed(), padded(rows));
+            let mut flipped = Scratch::new(columns * stride);
+            Product {
+                rows: columns,
+                columns: rows,
+                depth,
+                left,
+                is_sparse: false,
+                right,
+                out: &mut flipped,
+                out_stride: stride,
             }
-            row += height;
+            .run();
+            return transpose(&flipped, stride, [columns, rows], self.out, out_stride);
+        } else if out_stride < padded(columns) {
+            let mut roomy = Scratch::new(rows * padded(columns));
+            Product { out: &mut roomy, out_stride: padded(columns), ..self }.run();
+            for (row, sums) in
+                self.out.chunks_mut(out_stride).zip(roomy.chunks_exact(padded(columns)))
+            {
+                row[..columns].copy_from_slice(&sums[..columns]);
+            }
+            return;
+        }
+        let shares = (self.rows * self.columns * self.depth / SHARE).min(self.rows / FEWEST_ROWS);
+        self.run_in_shares(if shares > 1 { shares.min(threads::count()) } else { 1 });
+    }
+
+    fn run_in_shares(self, shares: usize) {
+        if shares == 1 {
+            return self.run_here();
+        }
+        let rows = self.rows * (shares / 2) / shares;
+        let (first, second) = self.out.split_at_mut(rows * self.out_stride);
+        threads::join(
+            || Product { rows, out: first, ..self }.run_in_shares(shares / 2),
+            || {
+                let (rows, left) = (self.rows - rows, self.left.from(rows, 0));
+                Product { rows, left, out: second, ..self }.run_in_shares(shares - shares / 2);
+            },
+        );
+    }
+
+    fn run_here(mut self) {
+        let Self { rows, columns, depth, left, right, out_stride, .. } = self;
+        self.is_sparse &= rows >= FEWEST_ROWS && columns > BLOCK / 2;
+        let is_near = rows < FEWEST_ROWS || depth * columns <= NEAR;
+        if !self.is_sparse && right.strides[1] == 1 && is_near {
+            let out = self.out;
+            return Tiles {
+                rows,
+                columns,
+                depth,
+                left,
+                right,
+                terms: None,
+                out,
+                out_stride,
+                adds: false,
+            }
+            .run();
+        }
+        let band = (CACHED / depth).clamp(96, 256);
+        for first in (0..rows).step_by(band) {
+            self.run_band(first..rows.min(first + band));
         }
     }
 
-    /// Sums a block of `ROWS` by `VECTORS` vectors in registers. A `RAGGED` block is the last
-    /// columns, too few to fill a vector.
-    ///
-    /// # Safety
-    /// The bounds were asserted, the rows exist, and unless `RAGGED` so do the columns.
-    #[inline(always)]
-    unsafe fn tile<S: Simd, const ROWS: usize, const VECTORS: usize, const RAGGED: bool>(
-        &mut self,
-        simd: S,
-        row: usize,
-        column: usize,
-    ) {
-        let zero = simd.splat_f32s(0.0);
-        let mut sums = [[zero; VECTORS]; ROWS];
-        let [row_stride, depth_stride] = self.left_strides;
-        let mut left = self.left.as_ptr().wrapping_add(row * row_stride);
-        let mut at = column;
-        for _ in 0..self.depth {
-            let right: [S::f32s; VECTORS] = if RAGGED && at + S::F32_LANES > self.right.len() {
-                [simd.partial_load_f32s(&self.right[at..]); VECTORS]
-            } else {
-                // SAFETY: whole vectors of columns exist, or the line above found room for one.
-                unsafe { self.right.as_ptr().add(at).cast::<[S::f32s; VECTORS]>().read_unaligned() }
-            };
-            for (offset, sums) in sums.iter_mut().enumerate() {
-                // SAFETY: this is `left[row + offset, i]`, and that row exists.
-                let factor = simd.splat_f32s(unsafe { *left.add(offset * row_stride) });
-                for (sum, right) in sums.iter_mut().zip(right) {
-                    *sum = simd.mul_add_e_f32s(factor, right, *sum);
+    /// These rows, against one square of `right` at a time.
+    fn run_band(&mut self, band: Range<usize>) {
+        let (rows, left) = (band.len(), self.left.from(band.start, 0));
+        let mut square = Scratch::new(BLOCK * BLOCK);
+        let terms = self.is_sparse.then(|| zeros::terms(left, [rows, self.depth]));
+        for column in (0..self.columns).step_by(BLOCK) {
+            let columns = BLOCK.min(self.columns - column);
+            if columns < BLOCK {
+                // What lies past the last column is multiplied too, and must not be slow to.
+                square[..BLOCK * BLOCK.min(self.depth)].fill(0.0);
+            }
+            for start in (0..self.depth).step_by(BLOCK) {
+                let depth = BLOCK.min(self.depth - start);
+                copy_square(self.right.from(start, column), [depth, columns], &mut square);
+                Tiles {
+                    rows,
+                    columns,
+                    depth,
+                    left: left.from(0, start),
+                    right: Matrix::by_rows(&square, BLOCK),
+                    terms: terms.as_ref().map(|terms| terms.of_block(start / BLOCK)),
+                    out: &mut self.out[band.start * self.out_stride + column..],
+                    out_stride: self.out_stride,
+                    adds: start > 0,
                 }
-            }
-            left = left.wrapping_add(depth_stride);
-            at += self.right_stride;
-        }
-
-        // One loop for each way to finish, so that the choice is made once per tile.
-        // SAFETY: the caller vouches for the block.
-        unsafe {
-            match self.finish {
-                Finish::Store => self.store::<S, ROWS, VECTORS, RAGGED>(
-                    simd,
-                    row,
-                    column,
-                    sums,
-                    #[inline(always)]
-                    |sum, _| sum,
-                ),
-                Finish::Rectify => self.store::<S, ROWS, VECTORS, RAGGED>(
-                    simd,
-                    row,
-                    column,
-                    sums,
-                    #[inline(always)]
-                    |sum, _| simd.select_f32s(simd.less_than_f32s(sum, zero), zero, sum),
-                ),
-                Finish::Gate => self.store::<S, ROWS, VECTORS, RAGGED>(
-                    simd,
-                    row,
-                    column,
-                    sums,
-                    #[inline(always)]
-                    |sum, old| simd.select_f32s(simd.greater_than_f32s(old, zero), sum, zero),
-                ),
-                Finish::Damp => self.store::<S, ROWS, VECTORS, RAGGED>(
-                    simd,
-                    row,
-                    column,
-                    sums,
-                    #[inline(always)]
-                    |sum, old| simd.sub_f32s(sum, simd.mul_f32s(sum, simd.mul_f32s(old, old))),
-                ),
-            }
-        }
-    }
-
-    /// # Safety
-    /// As for [`Self::tile`].
-    #[inline(always)]
-    unsafe fn store<S: Simd, const ROWS: usize, const VECTORS: usize, const RAGGED: bool>(
-        &mut self,
-        simd: S,
-        row: usize,
-        column: usize,
-        sums: [[S::f32s; VECTORS]; ROWS],
-        finish: impl Fn(S::f32s, S::f32s) -> S::f32s,
-    ) {
-        for (offset, sums) in sums.into_iter().enumerate() {
-            let start = (row + offset) * self.out_stride + column;
-            if RAGGED {
-                let out = &mut self.out[start..][..self.columns - column];
-                let finished = finish(sums[0], simd.partial_load_f32s(out));
-                simd.partial_store_f32s(out, finished);
-                continue;
-            }
-            for (vector, sum) in sums.into_iter().enumerate() {
-                // SAFETY: this row and these columns of `out` exist.
-                unsafe {
-                    let out = self.out.as_mut_ptr().add(start).cast::<S::f32s>().add(vector);
-                    out.write_unaligned(finish(sum, out.read_unaligned()));
-                }
+                .run();
             }
         }
     }
 }
 
-impl WithSimd for Product<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(mut self, simd: S) {
-        self.assert_in_bounds();
-        let mut column = 0;
-        while column < self.columns {
-            // SAFETY: the bounds hold, and no arm takes more whole vectors than are left.
-            let vectors = unsafe {
-                match (self.columns - column) / S::F32_LANES {
-                    8.. if self.rows == 1 => {
-                        self.tile::<S, 1, 8, false>(simd, 0, column);
-                        8
-                    }
-                    2.. => {
-                        self.panel::<S, 2, false>(simd, column);
-                        2
-                    }
-                    1 => {
-                        self.panel::<S, 1, false>(simd, column);
-                        1
-                    }
-                    0 => {
-                        self.panel::<S, 1, true>(simd, column);
-                        1
+fn copy_square(from: Matrix<'_>, [rows, columns]: [usize; 2], square: &mut [f32]) {
+    match from.strides {
+        // A fixed length copies in vectors, with no call.
+        [stride, 1] if columns == BLOCK => Arch::new().dispatch(
+            #[inline(always)]
+            move || {
+                for (row, to) in square.as_chunks_mut::<BLOCK>().0[..rows].iter_mut().enumerate() {
+                    for (to, from) in to
+                        .as_chunks_mut::<LINE>()
+                        .0
+                        .iter_mut()
+                        .zip(from.values[row * stride..][..BLOCK].as_chunks().0)
+                    {
+                        *to = *from;
                     }
                 }
-            };
-            column += vectors * S::F32_LANES;
+            },
+        ),
+        [stride, 1] => {
+            for (row, to) in square.chunks_exact_mut(BLOCK).take(rows).enumerate() {
+                to[..columns].copy_from_slice(&from.values[row * stride..][..columns]);
+            }
         }
+        [_, stride] => transpose(from.values, stride, [columns, rows], square, BLOCK),
     }
 }

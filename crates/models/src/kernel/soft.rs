@@ -42,7 +42,7 @@ pub fn squashed_action(
     let mut values = Vec::with_capacity(observations.len() + noise.len());
     let mut slopes = Vec::with_capacity(outputs.len());
     for row in 0..rows {
-        values.extend_from_slice(&observations[row * seen..][..seen]);
+        observations[row * seen..][..seen].iter().for_each(|&value| values.push(value));
         for (mean, &noise) in (2 * row * size..).zip(&noise[row * size..][..size]) {
             let draw = Draw::new(outputs[mean], outputs[mean + size], noise);
             let action = tanh(draw.value);
@@ -82,4 +82,20 @@ pub fn soft_value([first, second, log_probs]: [&[f32]; 3], temperature: f32) -> 
         [first, second][lower][row] - temperature * log_probs[row]
     });
     Evaluation { values: values.collect(), columns: Some(1), slopes }
+}
+
+/// Each observation followed by its action.
+pub fn side_by_side(observations: &[f32], actions: &[f32], rows: usize) -> Evaluation<1> {
+    let (seen, size) = (observations.len() / rows, actions.len() / rows);
+    let mut values = Vec::with_capacity(observations.len() + actions.len());
+    for (observation, action) in observations.chunks_exact(seen).zip(actions.chunks_exact(size)) {
+        observation.iter().chain(action).for_each(|&value| values.push(value));
+    }
+    Evaluation { columns: Some(seen + size), ..Evaluation::constant(values) }
+}
+
+pub fn negative_mean(values: &[f32]) -> Evaluation<1> {
+    let share = -(values.len() as f32).recip();
+    let slopes = (0..values.len()).map(|index| Slope::new(index, 0, share)).collect();
+    Evaluation { values: vec![values.iter().sum::<f32>() * share], columns: None, slopes: [slopes] }
 }

@@ -1,7 +1,5 @@
 //! The hyperbolic tangent as a ratio of polynomials, which vectorises and is the same everywhere.
 
-use pulp::Arch;
-
 /// `tanh(x)` is `x * p(x²) / q(x²)` to within 4e-7, once `x` is clamped to `±limit`.
 #[derive(Clone, Copy, Debug)]
 pub struct TanhFit {
@@ -28,18 +26,6 @@ pub fn tanh(x: f32) -> f32 {
     let at =
         |[a, b, c, d, e]: [f32; 5]| (((a * square + b) * square + c) * square + d) * square + e;
     x * at(TANH.numerator) / at(TANH.denominator)
-}
-
-/// Applies [`tanh`] to the first `columns` of each row.
-pub fn apply(matrix: &mut [f32], stride: usize, columns: usize) {
-    Arch::new().dispatch(
-        #[inline(always)]
-        move || {
-            for row in matrix.chunks_mut(stride) {
-                row[..columns].iter_mut().for_each(|value| *value = tanh(*value));
-            }
-        },
-    );
 }
 
 #[cfg(test)]

@@ -2,19 +2,57 @@
 
 use pulp::Arch;
 
-use crate::definition::AdamStep;
+use crate::{definition::AdamStep, threads};
 
 /// An idle unit's moments decay towards subnormal numbers, which many CPUs handle very slowly.
 /// Moments this small move no weight.
 const NEGLIGIBLE: f32 = 1e-30;
 
-pub fn adam([parameters, first, second]: [&mut [f32]; 3], gradient: &[f32], step: AdamStep) {
+/// The parameters that make a share worth handing to another thread.
+const SHARE: usize = 24 * 1024;
+
+pub fn adam(state: [&mut [f32]; 3], gradient: &[f32], step: AdamStep) {
+    assert!(
+        state.iter().all(|part| part.len() == gradient.len()),
+        "the gradient is another network's"
+    );
+    let norm = step.max_norm.is_finite().then(|| {
+        Arch::new().dispatch(
+            #[inline(always)]
+            || norm(gradient),
+        )
+    });
+    let scale = norm.map_or(1.0, |norm| (norm / step.max_norm).max(1.0).recip());
+    let shares = gradient.len() / SHARE;
+    adam_in_shares(
+        state,
+        gradient,
+        step,
+        scale,
+        if shares > 1 { shares.min(threads::count()) } else { 1 },
+    );
+}
+
+fn adam_in_shares(
+    state: [&mut [f32]; 3],
+    gradient: &[f32],
+    step: AdamStep,
+    scale: f32,
+    shares: usize,
+) {
+    if shares > 1 {
+        let middle = gradient.len() * (shares / 2) / shares;
+        let [(a, d), (b, e), (c, f)] = state.map(|part| part.split_at_mut(middle));
+        threads::join(
+            || adam_in_shares([a, b, c], &gradient[..middle], step, scale, shares / 2),
+            || adam_in_shares([d, e, f], &gradient[middle..], step, scale, shares - shares / 2),
+        );
+        return;
+    }
+    let [parameters, first, second] = state;
     Arch::new().dispatch(
         #[inline(always)]
         move || {
-            let excess =
-                if step.max_norm.is_finite() { norm(gradient) / step.max_norm } else { 0.0 };
-            let scale = excess.max(1.0).recip();
             let flush = |moment: f32| if moment.abs() < NEGLIGIBLE { 0.0 } else { moment };
             let moments = first.iter_mut().zip(second);
             for ((parameter, slope), (first, second)) in
@@ -32,6 +70,7 @@ pub fn adam([parameters, first, second]: [&mut [f32]; 3], gradient: &[f32], step
 }
 
 pub fn blend(target: &mut [f32], source: &[f32], [kept, added]: [f32; 2]) {
+    assert_eq!(target.len(), source.len(), "the networks differ in shape");
     Arch::new().dispatch(
         #[inline(always)]
         move || {

@@ -102,6 +102,8 @@ proptest! {
 
         assert_matches_definition!([outputs, columns[2]], |via, [outputs, seen]| via::squashed_action(seen, outputs, &noise));
         assert_matches_definition!([outputs], |via, [outputs]| via::squashed_log_prob(outputs, &noise));
+        assert_matches_definition!([outputs], |via, [values]| via::negative_mean(values));
+        assert_matches_definition!([outputs], |via, [seen]| via::critic_input(seen, &noise));
         assert_matches_definition!(columns, |via, columns| via::soft_value(columns, 0.3));
     }
 }
