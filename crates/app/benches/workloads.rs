@@ -22,7 +22,13 @@ struct Workload {
     peer: Option<&'static str>,
 }
 
-const fn workload(name: &'static str, line: &'static str, widths: &'static [u64], rows: u64, peer: Option<&'static str>) -> Workload {
+const fn workload(
+    name: &'static str,
+    line: &'static str,
+    widths: &'static [u64],
+    rows: u64,
+    peer: Option<&'static str>,
+) -> Workload {
     Workload { name, line, arithmetic: (widths, rows), peer }
 }
 
@@ -34,7 +40,13 @@ const WORKLOADS: [Workload; 8] = [
     workload("ppo-pendulum", "ppo --preset ppo-pendulum", &[3, 64, 64, 1], 303_104 * 14, REJAX),
     workload("sac-pendulum", "sac --preset sac-pendulum", &[4, 64, 64, 1], 9900 * 100 * 16, REJAX),
     workload("q-table", "q-learning --preset q-table", &[], 0, Some("gymnasium")),
-    workload("odd", "dqn --preset dqn-64 --set hidden=100,50 --set batch_size=50", &[4, 100, 50, 2], 20_000 * 50 * 4, None),
+    workload(
+        "odd",
+        "dqn --preset dqn-64 --set hidden=100,50 --set batch_size=50",
+        &[4, 100, 50, 2],
+        20_000 * 50 * 4,
+        None,
+    ),
     workload(
         "wide",
         "dqn --preset dqn-64 --set hidden=1024,1024,1024 --set batch_size=4096 --steps 1005",
@@ -82,7 +94,8 @@ fn time(line: &str, cores: &str) -> [f64; 2] {
     let mut command = Command::new("taskset");
     command.args(["-c", cores, env!("CARGO_BIN_EXE_bellows"), "train"]).args(line.split(' '));
     let started = Instant::now();
-    let mut child = command.current_dir(&desk).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut child =
+        command.current_dir(&desk).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let status = format!("/proc/{}/status", child.id());
     let watcher = std::thread::spawn(move || {
         let read = || {
@@ -98,17 +111,30 @@ fn time(line: &str, cores: &str) -> [f64; 2] {
 
 fn time_peer(python: &str, peer: &str, workload: &str) -> f64 {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/xtask/peers/time_peers.py");
-    let output = Command::new("taskset").args(["-c", "0", python, script, peer, workload]).output().unwrap();
+    let output =
+        Command::new("taskset").args(["-c", "0", python, script, peer, workload]).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()["seconds"].as_f64().unwrap()
+    serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()["seconds"]
+        .as_f64()
+        .unwrap()
 }
 
 fn main() {
-    let mut names: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
-    let python = names.iter().position(|word| word == "--peers").map(|at| names.drain(at..at + 2).next_back().unwrap());
-    let (peak, all) = (peak(), format!("0-{}", std::thread::available_parallelism().unwrap().get() - 1));
-    println!("One core peaks at {:.0} GFLOP/s. Medians of {REPEATS} runs, and of every other one for a peer.\n", peak / 1e9);
-    println!("| Workload | One core | Of peak | Memory | All cores | Peer | Ratio |\n|---|---|---|---|---|---|---|");
+    let mut names: Vec<String> =
+        std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    let python = names
+        .iter()
+        .position(|word| word == "--peers")
+        .map(|at| names.drain(at..at + 2).next_back().unwrap());
+    let (peak, all) =
+        (peak(), format!("0-{}", std::thread::available_parallelism().unwrap().get() - 1));
+    println!(
+        "One core peaks at {:.0} GFLOP/s. Medians of {REPEATS} runs, and of every other one for a peer.\n",
+        peak / 1e9
+    );
+    println!(
+        "| Workload | One core | Of peak | Memory | All cores | Peer | Ratio |\n|---|---|---|---|---|---|---|"
+    );
 
     for Workload { name, line, arithmetic: (widths, rows), peer } in WORKLOADS {
         if !names.is_empty() && !names.iter().any(|wanted| wanted == name) {
@@ -120,13 +146,28 @@ fn main() {
             one.push(seconds);
             memory.push(megabytes);
             every.push(time(line, &all)[0]);
-            theirs.extend(python.as_ref().zip(peer).filter(|_| repeat % 2 == 0).map(|(python, peer)| time_peer(python, peer, name)));
+            theirs.extend(
+                python
+                    .as_ref()
+                    .zip(peer)
+                    .filter(|_| repeat % 2 == 0)
+                    .map(|(python, peer)| time_peer(python, peer, name)),
+            );
         }
         let median = bellows::runs::statistics::median;
         let [one, memory, every] = [one, memory, every].map(|values| median(&values).unwrap());
         let operations = 2 * rows * widths.windows(2).map(|pair| pair[0] * pair[1]).sum::<u64>();
-        let share = if rows > 0 { format!("{:.0}%", 100.0 * operations as f64 / peak / one) } else { String::new() };
-        let compared = peer.zip(median(&theirs)).map(|(peer, seconds)| format!("{peer} {seconds:.2} s | {:.1}", seconds / one));
-        println!("| `{name}` | {one:.2} s | {share} | {memory:.0} MB | {every:.2} s | {} |", compared.unwrap_or("|".into()));
+        let share = if rows > 0 {
+            format!("{:.0}%", 100.0 * operations as f64 / peak / one)
+        } else {
+            String::new()
+        };
+        let compared = peer
+            .zip(median(&theirs))
+            .map(|(peer, seconds)| format!("{peer} {seconds:.2} s | {:.1}", seconds / one));
+        println!(
+            "| `{name}` | {one:.2} s | {share} | {memory:.0} MB | {every:.2} s | {} |",
+            compared.unwrap_or("|".into())
+        );
     }
 }

@@ -9,7 +9,11 @@ use burn::{
 use rand::{Rng, RngExt};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
-use crate::{Input, Rows, Stored, Widths, fused, matrix};
+use crate::{
+    Input, Rows, Stored, Widths,
+    definition::{self, Parts},
+    fused, matrix,
+};
 
 /// Dense layers with an activation between them.
 ///
@@ -21,6 +25,9 @@ pub struct Mlp {
     parameters: Option<Param<Tensor<1>>>,
     #[module(skip)]
     widths: Widths,
+    /// Stands in for the parameters while a GPU differentiates.
+    #[module(skip)]
+    parts: Option<Parts>,
 }
 
 impl Mlp {
@@ -58,7 +65,7 @@ impl Mlp {
     }
 
     fn from_tensor(widths: Widths, parameters: Tensor<1>) -> Self {
-        Self { parameters: Some(Param::from_tensor(parameters)), widths }
+        Self { parameters: Some(Param::from_tensor(parameters)), widths, parts: None }
     }
 
     /// A network of the shape `widths`, whose outputs are sums of this one's times
@@ -102,7 +109,10 @@ impl Mlp {
 
     /// Maps a batch to `[batch, outputs]`.
     pub fn forward(&self, input: impl Into<Input>) -> Tensor<2> {
-        fused::mlp(self.parameters().val(), input.into(), &self.widths)
+        match &self.parts {
+            Some(parts) => definition::layers(parts.clone(), input.into(), &self.widths),
+            None => fused::mlp(self.parameters().val(), input.into(), &self.widths),
+        }
     }
 
     /// [`forward`](Self::forward) for acting: rows of `input` in, rows of `output` out.
@@ -131,12 +141,33 @@ impl Mlp {
     /// # Panics
     /// If the loss does not depend on that network.
     pub fn differentiate(&self, loss: impl FnOnce(&Self) -> Tensor<1>) -> (Tensor<1>, Tensor<1>) {
-        let leaf = self.parameters().val().autodiff().require_grad();
+        let parameters = self.parameters().val();
+        if !fused::has_kernels(&parameters) {
+            return self.differentiate_parts(loss);
+        }
+        let leaf = parameters.autodiff().require_grad();
         let parameters = Some(Param::initialized(self.parameters().id, leaf.clone()));
-        let loss = loss(&Self { parameters, widths: self.widths.clone() });
+        let loss = loss(&Self { parameters, widths: self.widths.clone(), parts: None });
         let gradient =
             leaf.grad_remove(&mut loss.backward()).expect("the loss depends on the network");
         (loss.without_autodiff(), gradient)
+    }
+
+    /// Through a slice, Burn would find each layer's gradient as a tensor as large as the network.
+    fn differentiate_parts(&self, loss: impl FnOnce(&Self) -> Tensor<1>) -> (Tensor<1>, Tensor<1>) {
+        let parts = definition::split(&self.parameters().val(), &self.widths);
+        let parts: Parts = parts
+            .into_iter()
+            .map(|layer| layer.map(|part| part.autodiff().require_grad()))
+            .collect();
+        let loss = loss(&Self { parts: Some(parts.clone()), ..self.clone() });
+        let mut gradients = loss.backward();
+        let flat = parts.into_iter().flatten().map(|part| {
+            // Biases that are not read have no gradient.
+            let gradient = part.grad_remove(&mut gradients);
+            gradient.unwrap_or_else(|| part.without_autodiff().zeros_like()).reshape([-1])
+        });
+        (loss.without_autodiff(), Tensor::cat(flat.collect(), 0))
     }
 
     /// Moves the share `tau` of the way to `source`. At 1 it becomes a copy.

@@ -110,11 +110,6 @@ impl Widths {
         })
     }
 
-    /// The layer that reads the inputs.
-    pub fn first_layer(&self) -> Layer {
-        self.layers().next().expect("a network has a layer")
-    }
-
     /// The layer that gives the outputs.
     pub fn last_layer(&self) -> Layer {
         self.layers().next_back().expect("a network has a layer")

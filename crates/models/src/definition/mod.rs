@@ -4,6 +4,8 @@
 
 mod policy;
 
+use std::ops::Range;
+
 use burn::tensor::{Device, Int, Tensor, TensorData, activation::relu};
 use serde::{Deserialize, Serialize};
 
@@ -13,21 +15,38 @@ pub use self::policy::{
 };
 use crate::{Activation, Input, Layer, Widths};
 
+/// Each layer's weights and biases.
+pub type Parts = Vec<[Tensor<2>; 2]>;
+
+/// The flat parameters as matrices.
+pub fn split(parameters: &Tensor<1>, widths: &Widths) -> Parts {
+    let matrix = |range, layer: Layer| {
+        parameters.clone().slice::<Range<usize>>(range).reshape([-1, layer.outputs as i32])
+    };
+    widths
+        .layers()
+        .map(|layer| [matrix(layer.weights(), layer), matrix(layer.biases(), layer)])
+        .collect()
+}
+
 /// A multilayer perceptron, which maps a batch to `[batch, outputs]`.
 pub fn mlp(parameters: Tensor<1>, input: impl Into<Input>, widths: &Widths) -> Tensor<2> {
-    let apply = |input: Input, layer: Layer| {
-        let mut weights =
-            parameters.clone().slice(layer.weights()).reshape([layer.inputs, layer.outputs]);
+    layers(split(&parameters, widths), input.into(), widths)
+}
+
+/// [`mlp`] on parameters that are already [`split`].
+pub fn layers(parts: Parts, input: Input, widths: &Widths) -> Tensor<2> {
+    let apply = |input: Input, (layer, [mut weights, biases]): (Layer, [Tensor<2>; 2])| {
         if layer.activation.is_none() && !widths.constant_outputs().is_empty() {
             let constant = [0..layer.inputs, widths.constant_outputs()];
             weights = weights.clone() * weights.ones_like().slice_fill(constant, 0.0);
         }
         let mut output = match input {
             Input::Dense(input) => input.matmul(weights),
-            Input::OneHot(hot) => weights.select(0, indices(&hot, &parameters.device())),
+            Input::OneHot(hot) => weights.select(0, indices(&hot, &biases.device())),
         };
         if widths.is_biased() {
-            output = output + parameters.clone().slice(layer.biases()).reshape([1, layer.outputs]);
+            output = output + biases;
         }
         match layer.activation {
             Some(Activation::Relu) => relu(output),
@@ -35,8 +54,9 @@ pub fn mlp(parameters: Tensor<1>, input: impl Into<Input>, widths: &Widths) -> T
             None => output,
         }
     };
-    let first = apply(input.into(), widths.first_layer());
-    widths.layers().skip(1).fold(first, |units, layer| apply(units.into(), layer))
+    let mut layers = widths.layers().zip(parts);
+    let first = apply(input, layers.next().expect("a network has a layer"));
+    layers.fold(first, |units, layer| apply(units.into(), layer))
 }
 
 fn indices(values: &[usize], device: &Device) -> Tensor<1, Int> {

@@ -22,7 +22,7 @@ use crate::{
     kernel,
 };
 
-fn has_kernels<const D: usize>(tensor: &Tensor<D>) -> bool {
+pub(crate) fn has_kernels<const D: usize>(tensor: &Tensor<D>) -> bool {
     let on_host = match tensor.device().without_autodiff().as_dispatch() {
         #[cfg(feature = "ndarray")]
         DispatchDevice::NdArray(_) => true,
