@@ -28,6 +28,7 @@ fn latest_is_the_run_that_started_last() {
     assert!(desk.refusal("eval latest").contains("no run under runs/"));
     desk.json("train dqn --steps 500 --set eval.episodes=3 --out runs/z");
     desk.json("train dqn --steps 500 --set eval.episodes=7 --env frozenlake");
+    desk.json("resume runs/z --steps 600");
     assert_eq!(desk.json("eval latest")["episodes"], 7);
 }
 

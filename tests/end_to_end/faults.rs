@@ -148,7 +148,7 @@ fn a_folder_that_cannot_be_written_is_an_error() {
 fn a_run_that_diverges_names_the_step_and_keeps_its_last_good_policy() {
     let desk = Desk::new();
     let (_, stderr) = desk.run("train q-network --env cartpole --set learning_rate=1 --set input.std=1e-3,1e-3,1e-3,1e-3 --out run", 1);
-    ["at step ", "diverged", "lower `learning_rate`", "last good policy is saved in run"]
+    ["at step ", "diverged", "lower `learning_rate`", "last good policy, of step "]
         .into_iter()
         .for_each(|part| assert_contains(&stderr, part));
     assert_eq!(desk.json("eval run")["episodes"], 100);

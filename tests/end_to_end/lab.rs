@@ -14,7 +14,8 @@ fn reproduce_sets_each_experiment_beside_its_reported_figure() {
         // Random play scores 22 on CartPole and 0.014 on the lake.
         let floor = if experiment["reported"].is_null() { 0.25 } else { 400.0 };
         assert!(number(&experiment["kept"]["median"]) > floor, "{experiment}");
-        assert_eq!(experiment["last"]["values"].as_array().unwrap().len(), 3);
+        let of_policies = experiment["measure"] != "training success";
+        assert_eq!(experiment["last"]["values"].as_array().map(Vec::len), of_policies.then_some(3));
     }
     assert_eq!(
         experiments[0]["last"]["values"][1],
@@ -118,4 +119,9 @@ fn training_on_keeps_the_starting_policy_until_it_is_beaten() {
     let worse = desk.json("train dqn --init solved --steps 600 --set learning_rate=1 --out worse");
     assert!(worse["kept_step"] == 0 && worse["steps"] == 600, "{worse}");
     assert!(desk.read("worse/policy.safetensors") == desk.read("solved/policy.safetensors"));
+
+    // Also where the first run had no validation.
+    let table = desk.json("train q-learning --out table");
+    let more = desk.json("train q-learning --init table --episodes 300 --set gamma=0.1");
+    assert_eq!(more["eval"]["exact_success"], table["eval"]["exact_success"]);
 }

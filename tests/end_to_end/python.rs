@@ -85,6 +85,7 @@ fn an_exception_in_the_users_own_environment_saves_the_run_and_it_resumes_afresh
         .into_iter()
         .for_each(|part| assert_contains(&stderr, part));
     assert_contains(&stdout, "Score  10.0");
+    assert_contains(&desk.refusal("export run --format c --out policy.h"), "does not start at 0");
 }
 
 #[test]

@@ -147,6 +147,12 @@ fn a_finished_run_says_so_and_does_not_change() {
     desk.run("resume run --steps 10", 0);
     assert!(desk.snapshot("run") == before);
 
+    desk.write(
+        "run/config.toml",
+        desk.text("run/config.toml").replace("\nepisodes = 100\n", "\nepisodes = 7\n"),
+    );
+    assert_eq!(desk.json("resume run")["eval"]["episodes"], 7, "another test is work to do");
+
     let steps = summary["steps"].as_u64().unwrap() + 300;
     assert_eq!(
         desk.json(&format!("resume run --steps {steps}"))["steps"],

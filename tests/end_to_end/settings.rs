@@ -147,6 +147,9 @@ fn a_wrong_request_is_one_line_and_leaves_nothing_behind() {
         ("study dqn --vary gama=0.5", "did you mean `gamma`?"),
         ("study dqn --seeds 1e9", "1,000,000 runs"),
         ("tune dqn --vary gamma=0.9..0.1", "finite and rising"),
+        ("tune dqn --vary batch_size=100..200 --set replay_size=64", "smaller than `batch_size`"),
+        ("tune dqn --vary gamma=0.9 --vary gamma=0.5", "varied twice"),
+        ("study dqn --vary algo=dqn,pg --vary n_step=1,2", "algo=pg, n_step=1: "),
         ("tune dqn --vary rate=0.1..0.9", "unknown setting `rate`"),
     ] {
         let message = desk.refusal(line);

@@ -49,7 +49,7 @@ fn a_diverged_seed_is_counted_and_shown() {
         (&serde_json::json!([]), &serde_json::json!([0, 1, 2]))
     );
     assert!(arms[1]["done"] == 3 && arms[1]["solved"] == 0 && arms[1]["mean"].is_number());
-    assert_contains(&desk.run("report study", 0).0, "seed 2 failed at step");
+    assert_contains(&desk.run("report study", 0).0, "seeds 0, 1, 2 failed; seed 0 at step");
 }
 
 #[test]
@@ -142,5 +142,32 @@ fn a_search_mends_poor_settings_and_writes_a_file_for_config() {
         (seeds.len(), seeds[0], seeds[15]),
         (16, "10", "1"),
         "poor trials stop after one seed"
+    );
+}
+
+#[test]
+fn a_search_does_not_call_noise_confirmed() {
+    let desk = Desk::new();
+    let found = desk.json("tune q-learning --trials 1 --vary epsilon.end=0.06 --out search");
+    assert_eq!(found["confirmed"], false);
+    assert_eq!(desk.text("search/best.toml"), desk.text("search/start/settings.toml"));
+}
+
+#[test]
+fn steps_to_solve_are_given_only_where_validation_measured_them() {
+    let desk = Desk::new();
+    let arms = &desk
+        .json("study q-learning --env cliffwalking --seeds 3 --vary eval.every_episodes=0,10")["arms"];
+    assert!(
+        arms[0]["solved"] == 3
+            && arms[0]["steps_to_solve"].is_null()
+            && arms[1]["steps_to_solve"].is_number(),
+        "{arms}"
+    );
+
+    assert_contains(&desk.refusal("eval latest"), "it holds many runs");
+    assert_contains(
+        &desk.refusal(&format!("resume {} --episodes 5000", arms[0]["runs"][0].as_str().unwrap())),
+        "one seed of a study",
     );
 }

@@ -11,7 +11,7 @@ class Fragile(gymnasium.Env):  # type: ignore[misc,type-arg,unused-ignore]
     """Pays for naming the first part of the observation."""
 
     observation_space = spaces.Tuple((spaces.Discrete(2), spaces.Discrete(3)))
-    action_space = spaces.Discrete(2)
+    action_space = spaces.Discrete(2, start=1)
     steps = 0
     answer = 0
 
@@ -24,7 +24,7 @@ class Fragile(gymnasium.Env):  # type: ignore[misc,type-arg,unused-ignore]
         Fragile.steps += 1
         if Fragile.steps > 333 and Path("broken").exists():
             raise RuntimeError("the belt snapped")
-        reward = float(action == self.answer)
+        reward = float(action == self.answer + 1)
         return self.ask(), reward, False, False, {}
 
     def ask(self) -> tuple[int, int]:

@@ -28,8 +28,8 @@ pub struct Trainer<'a> {
     seed: Seed,
     fully_logged_steps: u64,
     state: State,
-    /// A recent policy that was seen to act, and the step from which to take another.
-    last_good: (Option<Policy>, u64),
+    /// A recent policy that was seen to act, and its step.
+    last_good: Option<(u64, Policy)>,
 }
 
 /// What the loop itself must remember.
@@ -84,7 +84,7 @@ impl<'a> Trainer<'a> {
             seed,
             fully_logged_steps: 0,
             state,
-            last_good: (None, 0),
+            last_good: None,
         })
     }
 
@@ -185,8 +185,9 @@ impl<'a> Trainer<'a> {
         if state.turn == 0 {
             self.agent.act(self.envs.observations(), &mut state.actions)?;
             let step = state.progress.steps;
-            if step >= self.last_good.1 && state.validator.best.is_none() {
-                self.last_good = (Some(self.agent.policy()), step + step / 10 + 1);
+            let is_stale = self.last_good.as_ref().is_none_or(|(then, _)| step > then + then / 10);
+            if is_stale && state.validator.best.is_none() {
+                self.last_good = Some((step, self.agent.policy()));
             }
         }
         let (transition, ended) = self.envs.step(state.turn, state.actions.get(state.turn))?;
@@ -295,8 +296,9 @@ impl<'a> Trainer<'a> {
     }
 
     /// What is worth keeping after a fault: the best policy, or else a recent one that could act.
-    pub fn last_good_policy(&self) -> Option<Policy> {
-        self.best_policy().or_else(|| self.last_good.0.clone())
+    /// With its step.
+    pub fn last_good_policy(&self) -> Option<(u64, Policy)> {
+        self.state.progress.best_step.zip(self.best_policy()).or_else(|| self.last_good.clone())
     }
 }
 

@@ -57,6 +57,11 @@ impl Validation {
         )
     }
 
+    /// Whether validation chooses the kept policy.
+    pub fn keeps(&self) -> bool {
+        self.is_on() && self.confirm_episodes > 0
+    }
+
     /// Whether there are any validations.
     pub fn is_on(&self) -> bool {
         self.every > 0 || self.every_episodes > 0

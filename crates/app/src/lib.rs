@@ -66,8 +66,7 @@ pub fn main_with<E: envs::Env + 'static>(
 /// The kept policy of the run in the folder `path`, or the policy in the file `path`, on the CPU.
 pub fn load_policy(path: impl AsRef<Path>) -> Result<algos::Policy, Error> {
     let path = path.as_ref();
-    let file =
-        if path.is_file() { path.into() } else { runs::RunFolder::open(path)?.policy(false) };
+    let file = if path.is_file() { path.into() } else { commands::open_run(path)?.policy(false) };
     policy_file::open(&file, &commands::cpu()?)
 }
 

@@ -241,7 +241,7 @@ pub fn decode(bytes: &[u8], device: &Device) -> Result<Policy, PolicyFileError> 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Error> {
     let problem = match read_limited(path, MAX_FILE_MIB) {
         Ok(bytes) => return Ok(bytes),
-        Err(_) if !path.exists() => "there is no policy; its run has saved none yet".into(),
+        Err(_) if !path.exists() => "there is no policy; its run has not saved this one".into(),
         Err(error) => format!("cannot read the policy: {error}"),
     };
     Err(Error::Request(problem).within(path.display()))

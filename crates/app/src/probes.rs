@@ -197,6 +197,7 @@ fn a_nan_or_a_huge_reward_stops_every_algorithm_and_leaves_a_good_policy() {
             trainer
                 .last_good_policy()
                 .unwrap()
+                .1
                 .values()
                 .unwrap()
                 .iter()

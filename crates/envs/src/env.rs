@@ -36,6 +36,11 @@ pub trait Env: Send {
         true
     }
 
+    /// Whether the simulator behind it counts a discrete space from another number than 0.
+    fn is_renumbered(&self) -> bool {
+        false
+    }
+
     /// Every transition, if the environment is small enough for the [`exact`](crate::exact) solver.
     fn model(&self) -> Option<&dyn Model> {
         None

@@ -33,6 +33,10 @@ impl Env for Limited {
         self.env.failure()
     }
 
+    fn is_renumbered(&self) -> bool {
+        self.env.is_renumbered()
+    }
+
     fn is_repeatable(&self) -> bool {
         self.env.is_repeatable()
     }

@@ -56,6 +56,8 @@ impl RunFolder {
     pub const SUMMARY: &str = "summary.json";
     /// The episodes of the final test.
     pub const TEST: &str = "test.csv";
+    /// Present if the policy's indices are not the environment's own, and says so.
+    pub const RENUMBERED: &str = "renumbered.txt";
     /// The report.
     pub const REPORT: &str = "report.html";
 
@@ -168,6 +170,13 @@ impl RunFolder {
     /// Writes the file `name`: see [`write_whole`].
     pub fn write(&self, name: &str, contents: &[u8]) -> io::Result<()> {
         write_whole(&self.file(name), contents)
+    }
+
+    /// Replaces the file `name` and keeps its time, by which `latest` knows when a run started.
+    pub fn revise(&self, name: &str, contents: &[u8]) -> io::Result<()> {
+        let time = self.file(name).metadata()?.modified()?;
+        self.write(name, contents)?;
+        File::options().write(true).open(self.file(name))?.set_modified(time)
     }
 
     /// Removes the file `name`, if it is there.

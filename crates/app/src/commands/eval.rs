@@ -3,7 +3,6 @@
 use bellows_algos::SettingError;
 use bellows_envs::Seed;
 use bellows_models::Backend;
-use bellows_runs::RunFolder;
 use serde::Serialize;
 
 use crate::{
@@ -23,7 +22,7 @@ struct Printed<'a> {
 }
 
 pub fn run(arguments: &EvalArguments) -> Result<(), Error> {
-    let folder = RunFolder::open(&arguments.policy.run)?;
+    let folder = super::open_run(&arguments.policy.run)?;
     let backend = arguments.backend.unwrap_or_default();
     let compute = backend.open()?;
     let Saved { config, mut policy, make } =

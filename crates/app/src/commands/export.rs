@@ -18,7 +18,10 @@ const EXAMPLES: usize = 8;
 const CANDIDATES: usize = 64;
 
 pub fn run(arguments: &ExportArguments) -> Result<(), Error> {
-    let (folder, out) = (RunFolder::open(&arguments.policy.run)?, &arguments.out);
+    let (folder, out) = (super::open_run(&arguments.policy.run)?, &arguments.out);
+    if let Ok(reason) = std::fs::read_to_string(folder.file(RunFolder::RENUMBERED)) {
+        return Err(Error::request(text::plain(reason.trim())).within(folder.path().display()));
+    }
     let title = Config::of(&folder)?.title();
     let mut policy = policy_file::open(&folder.policy(arguments.policy.last), &super::cpu()?)?;
     let plain = describe(&mut policy, title).map_err(Error::failed)?;

@@ -18,10 +18,13 @@ use std::{
 };
 
 use bellows_models::{Backend, Device, threads};
-use bellows_runs::failed;
+use bellows_runs::{RunFolder, failed};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::error::Error;
+use crate::{
+    error::Error,
+    study::{Search, Study},
+};
 
 /// A flag that Ctrl-C, SIGTERM and a hang-up set, in place of ending the process.
 pub fn stop_on_signals() -> io::Result<Arc<AtomicBool>> {
@@ -42,6 +45,23 @@ fn allow_threads(limit: Option<u64>, backend: Backend) {
     if backend != Backend::Wgpu {
         threads::allow(limit.map_or(usize::MAX, |limit| limit as usize));
     }
+}
+
+/// The folder of a run, a study or a search.
+fn open_any(path: &Path) -> Result<RunFolder, Error> {
+    Ok(RunFolder::open_marked(path, &[RunFolder::CONFIG, Study::FILE, Search::FILE])?)
+}
+
+/// The folder of a run. If the latest thing is a study, `latest` does not pass over it.
+pub fn open_run(path: &Path) -> Result<RunFolder, Error> {
+    let folder = open_any(path)?;
+    if folder.file(RunFolder::CONFIG).exists() {
+        return Ok(folder);
+    }
+    let arm = if folder.file(Study::FILE).exists() { "arm-1" } else { "confirmation/arm-2" };
+    let problem =
+        format!("it holds many runs; name one of those in {}", folder.file(arm).display());
+    Err(Error::request(problem).within(folder.path().display()))
 }
 
 /// Looking at a policy is too little work for a GPU.

@@ -8,7 +8,6 @@ use std::{
 
 use bellows_envs::Seed;
 use bellows_runs::{
-    RunFolder,
     film::{Film, Screen},
     write_whole,
 };
@@ -28,7 +27,7 @@ const SHOW_CURSOR: &str = "\x1b[?25h";
 const CLEAR_LINE_END: &str = "\x1b[K";
 
 pub fn run(arguments: &PlayArguments) -> Result<(), Error> {
-    let folder = RunFolder::open(&arguments.policy.run)?;
+    let folder = super::open_run(&arguments.policy.run)?;
     let Saved { config, mut policy, make } =
         Saved::open(&folder, arguments.policy.last, &super::cpu()?)?;
     let seed = arguments.seed.map_or(config.common.seed, Seed);

@@ -18,13 +18,12 @@ use crate::{
 const MOST_RUNS: usize = 100;
 
 pub fn run(arguments: &ReportArguments) -> Result<(), Error> {
-    let marks = [RunFolder::CONFIG, Study::FILE, Search::FILE];
     if arguments.runs.len() > MOST_RUNS {
         return Err(Error::request(format_args!(
             "a report takes at most {MOST_RUNS} folders; for many seeds, name their study"
         )));
     }
-    let folders = arguments.runs.iter().map(|path| RunFolder::open_marked(path, &marks));
+    let folders = arguments.runs.iter().map(|path| super::open_any(path));
     let folders = folders.collect::<Result<Vec<_>, _>>()?;
     let (runs, studies): (Vec<_>, Vec<_>) =
         folders.iter().partition(|folder| folder.file(RunFolder::CONFIG).exists());
@@ -54,6 +53,9 @@ pub fn run(arguments: &ReportArguments) -> Result<(), Error> {
         };
         let results = Results::of(&study)?;
         text::result(results.prose())?;
+        if arguments.out.is_none() && folders.len() == 1 {
+            results.store_tables()?;
+        }
         let part = results.report()?;
         report.title = if folders.len() == 1 { part.title } else { "Results compared".into() };
         report.intro.extend(part.intro);

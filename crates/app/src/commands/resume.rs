@@ -1,6 +1,6 @@
 //! `bellows resume`.
 
-use bellows_runs::RunFolder;
+use bellows_runs::checkpoint;
 
 use super::{study, train, tune};
 use crate::{
@@ -9,12 +9,11 @@ use crate::{
     display::text,
     error::Error,
     run::{self, Summary},
-    study::{Search, Study},
+    study::{Arm, Search, Study},
 };
 
 pub fn run(arguments: &ResumeArguments) -> Result<(), Error> {
-    let folder =
-        RunFolder::open_marked(&arguments.run, &[RunFolder::CONFIG, Study::FILE, Search::FILE])?;
+    let folder = super::open_any(&arguments.run)?;
     let ResumeArguments { steps, episodes, backend, output, ref workforce, .. } = *arguments;
     let backend = Vec::from_iter(backend.map(|backend| ("backend".into(), backend.name().into())));
     let changes = [Layer::budget(steps, episodes), Layer::new("--backend", backend)];
@@ -39,26 +38,31 @@ pub fn run(arguments: &ResumeArguments) -> Result<(), Error> {
         );
     }
 
+    if steps.or(episodes).is_some() && folder.file("..").join(Arm::FILE).exists() {
+        let problem = "it is one seed of a study, whose seeds share a budget; resume the study, or a copy of this folder";
+        return Err(Error::request(problem).within(folder.path().display()));
+    }
     let config = Config::of(&folder)?.with(&changes)?;
     super::allow_threads(arguments.threads, config.common.backend);
-    let summary = if let Some(summary) =
-        Summary::read(&folder).filter(|summary| summary.is_final(&config))
-    {
-        text::note(format_args!(
-            "{} has already finished, at {} steps and {} episodes, so nothing changed. A larger --steps or --episodes trains on.",
-            folder.path().display(),
-            text::count(summary.steps),
-            text::count(summary.episodes)
-        ));
-        summary
-    } else {
-        run::resume(
-            &config,
-            &folder,
-            &folder.lock()?,
-            train::audience(output),
-            &super::stop_on_signals()?,
-        )?
-    };
+    let summary =
+        if let Some(summary) = Summary::read(&folder).filter(|summary| summary.is_final(&config)) {
+            let can_go_on = checkpoint::FILES.iter().any(|name| folder.file(name).exists());
+            let advice = if can_go_on { " A larger --steps or --episodes trains on." } else { "" };
+            text::note(format_args!(
+                "{} has already finished, at {} steps and {} episodes, so nothing changed.{advice}",
+                folder.path().display(),
+                text::count(summary.steps),
+                text::count(summary.episodes)
+            ));
+            summary
+        } else {
+            run::resume(
+                &config,
+                &folder,
+                &folder.lock()?,
+                train::audience(output),
+                &super::stop_on_signals()?,
+            )?
+        };
     train::conclude(&folder, &config, &summary, output)
 }

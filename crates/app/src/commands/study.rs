@@ -13,6 +13,9 @@ use crate::{
 };
 
 pub fn run(arguments: &StudyArguments) -> Result<(), Error> {
+    if arguments.run.set.iter().any(|pair| pair.split('=').next().map(str::trim) == Some("seed")) {
+        return Err(Error::request("seeds are given with --seeds, not --set"));
+    }
     let request = Request::new(arguments.algo.as_deref(), &arguments.run)?;
     let arms = study::arms(&request, arguments.arms.as_deref(), &arguments.vary)?;
     slurm::check(&arguments.workforce)?;
@@ -42,7 +45,7 @@ pub fn carry_out(
     if workforce.slurm && !left.is_empty() {
         let job = slurm::submit(study, workforce)?;
         let status = format!(
-            "Slurm job {} goes on. {} shows which runs are done.",
+            "Slurm job {} goes on. {} shows which runs are done, and writes the results.",
             job.id,
             text::command("report", &folder)
         );

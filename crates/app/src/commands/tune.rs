@@ -18,7 +18,10 @@ pub fn run(arguments: &TuneArguments) -> Result<(), Error> {
 
 /// Does what is left of `search`, and prints its result.
 pub fn carry_out(search: &Search, _: &Lock, jobs: Option<u64>, json: bool) -> Result<(), Error> {
-    let finding = search.run(jobs, &*super::stop_on_signals()?).inspect_err(|_| {
+    let finding = search.run(jobs, &*super::stop_on_signals()?).inspect_err(|error| {
+        if *error != Error::Interrupted {
+            return;
+        }
         let resume = text::command("resume", &search.folder.path().display().to_string());
         text::note(format_args!("The search is saved. {resume} goes on."));
     })?;

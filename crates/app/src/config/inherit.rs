@@ -8,7 +8,7 @@ use bellows_runs::RunFolder;
 use toml::Value;
 
 use super::{Config, Layer, value};
-use crate::{error::Error, policy_file};
+use crate::{commands::open_run, error::Error, policy_file};
 
 /// Never inherited.
 const OWN: [&str; 6] = ["format", "algo", "seed", "backend", "init", "env.id"];
@@ -22,7 +22,7 @@ pub struct Ancestor {
 
 impl Ancestor {
     pub fn open(run: &Path) -> Result<Self, Error> {
-        let folder = RunFolder::open(run)?;
+        let folder = open_run(run)?;
         Ok(Self { config: Config::of(&folder)?, policy: folder.file(RunFolder::POLICY) })
     }
 
@@ -50,6 +50,19 @@ impl Ancestor {
         ];
         let settled = inherited.table.get("epsilon").and_then(|epsilon| epsilon.get("end"));
         settings.extend(settled.map(|end| ("epsilon.start".into(), end.clone())));
+
+        if inherited.table.contains_key("noise") {
+            settings.push(("noise".into(), 0.0.into()));
+        }
+        // Only validation can keep the policy from being replaced by a worse one.
+        if !inherited.common.eval.validation.keeps() {
+            let validation = [
+                ("eval.every", 5000),
+                ("eval.screen_episodes", 100),
+                ("eval.confirm_episodes", 1000),
+            ];
+            settings.extend(validation.map(|(key, count)| (key.into(), count.into())));
+        }
 
         // The scaling may have been learned, so it is the policy's and not its run's that counts.
         let policy = policy_file::open(&self.policy, &Backend::cpu().open()?.device)?;

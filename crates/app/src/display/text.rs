@@ -2,10 +2,10 @@
 
 use std::{
     fmt::Display,
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
 };
 
-use bellows_runs::Score;
+use bellows_runs::{Score, report::Table};
 use serde::Serialize;
 
 use crate::{environment, error::Error};
@@ -42,7 +42,8 @@ pub fn number(value: f64) -> String {
     match value.abs() {
         1e9.. => format!("{value:.2e}"),
         1000.0.. => format!("{value:.0}"),
-        10.0.. | 0.0 => format!("{value:.1}"),
+        _ if value.fract() == 0.0 => format!("{value:.1}"),
+        10.0.. => format!("{value:.1}"),
         0.01.. => format!("{value:.3}"),
         _ => format!("{value:.2e}"),
     }
@@ -62,6 +63,13 @@ pub fn score(score: &Score) -> String {
 /// Sentences beside their headings.
 pub fn labelled(lines: &[(&str, String)]) -> String {
     Vec::from_iter(lines.iter().map(|(heading, line)| format!("{heading:<6} {line}"))).join("\n")
+}
+
+/// `table` for standard output. On a terminal that is too narrow it comes in parts, each of which
+/// starts with the first `keys` columns.
+pub fn table(table: &Table, keys: usize) -> String {
+    let terminal = io::stdout().is_terminal().then(crossterm::terminal::size).and_then(Result::ok);
+    table.text_within(terminal.map_or(usize::MAX, |(columns, _)| columns.into()), keys)
 }
 
 /// A user's text, with nothing in it that a terminal would act on.

@@ -31,6 +31,10 @@ use crate::{
 /// Waiting for the disk is worth it only for a run that took longer than this.
 const WORTH_SYNCING: Duration = Duration::from_secs(5);
 
+const RENUMBERED: &str = "This environment has a Discrete space that does not start at 0, and the \
+    policy counts from 0. An export would be off by that start, so there is none; wrap the \
+    environment to start at 0, and train on it with --init.\n";
+
 /// Who is watching.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Audience {
@@ -114,7 +118,7 @@ pub fn resume(
 
     found.iter().try_for_each(|found| found.discard_later(folder))?;
     if Config::of(folder)?.to_toml() != config.to_toml() {
-        folder.write(RunFolder::CONFIG, config.to_toml().as_bytes())?;
+        folder.revise(RunFolder::CONFIG, config.to_toml().as_bytes())?;
     }
     let checkpoint = found.map(|found| found.checkpoint);
     let logs =
@@ -195,6 +199,9 @@ impl Session<'_> {
             common.seed.0,
             from.unwrap_or_default()
         ));
+        if (self.make)().is_renumbered() {
+            self.folder.write(RunFolder::RENUMBERED, RENUMBERED.as_bytes())?;
+        }
         let title = format!("{}, {}", self.config.title(), common.backend);
         let mut dashboard = (self.audience == Audience::Dashboard && Dashboard::is_possible())
             .then(|| Dashboard::open(title, &names, common.budget, &progress, self.stop))
@@ -218,25 +225,28 @@ impl Session<'_> {
             dashboard.complete(&trainer.progress());
         }
         self.test(&mut policy, &mut summary)?;
-        // The summary comes last, since it marks the run as done.
-        if common.report && self.audience != Audience::Study {
-            let subject = view::subject(
-                self.folder,
-                self.config,
-                Some(&summary),
-                Some((&mut policy, self.make)),
-            )?;
-            view::write_report(
-                &view::report_on(vec![(self.config, subject)]),
-                &self.folder.file(RunFolder::REPORT),
-                &self.folder.file(view::PLOTS),
-            )?;
-        }
-        summary.write(self.folder)?;
+        self.conclude(&summary, Some(&mut policy))?;
         if let Some(dashboard) = dashboard {
             dashboard.hold(&summary.headline());
         }
+        if summary.updates == 0 && ending == Ending::Budget {
+            let needs = "`learning_starts`, `rollout_size` or, for pg, one episode";
+            text::note(format_args!(
+                "warning: nothing was learned, because the budget ended before the first update, which needs {needs}."
+            ));
+        }
         Ok(summary)
+    }
+
+    /// The summary comes last, since it marks the run as done.
+    fn conclude(&self, summary: &Summary, policy: Option<&mut Policy>) -> Result<(), Error> {
+        if self.config.common.report && self.audience != Audience::Study {
+            let player = policy.map(|policy| (policy, self.make));
+            let subject = view::subject(self.folder, self.config, Some(summary), player)?;
+            let [page, plots] = [RunFolder::REPORT, view::PLOTS].map(|name| self.folder.file(name));
+            view::write_report(&view::report_on(vec![(self.config, subject)]), &page, &plots)?;
+        }
+        summary.write(self.folder)
     }
 
     fn train(
@@ -279,7 +289,7 @@ impl Session<'_> {
 
     fn save(&self, name: &str, policy: &Policy) -> Result<(), Error> {
         // These describe the policy that is about to be replaced.
-        [RunFolder::SUMMARY, RunFolder::TEST]
+        [RunFolder::SUMMARY, RunFolder::TEST, RunFolder::REPORT]
             .into_iter()
             .try_for_each(|name| self.folder.remove(name))?;
         Ok(self.folder.write(name, &policy_file::encode(policy).map_err(Error::failed)?)?)
@@ -317,19 +327,26 @@ impl Session<'_> {
                     )
                 }),
             _ => {
-                let mut summary = Summary {
-                    error: Some(error.to_string()),
-                    ..self.summary(Outcome::Failed, trainer)
-                };
-                let policy = trainer
+                let good = trainer
                     .last_good_policy()
-                    .filter(|policy| self.save(RunFolder::POLICY, policy).is_ok());
-                let saved = policy.map(|mut policy| {
-                    // The test may well meet the same fault.
+                    .filter(|(_, policy)| self.save(RunFolder::POLICY, policy).is_ok());
+                let (error, kept_step) =
+                    (Some(error.to_string()), good.as_ref().map(|(step, _)| *step));
+                let mut summary =
+                    Summary { error, kept_step, ..self.summary(Outcome::Failed, trainer) };
+                // The fault is the news, and the test may well meet it again.
+                let saved = good.map(|(step, mut policy)| {
                     let _ = self.test(&mut policy, &mut summary);
-                    format!("The last good policy is saved in {folder}.")
+                    format!(
+                        "The last good policy, of step {}, is saved in {folder}.",
+                        text::count(step)
+                    )
                 });
-                let _ = summary.write(self.folder);
+                let _ = (
+                    self.folder.remove(RunFolder::LAST_POLICY),
+                    logs.flush(),
+                    self.conclude(&summary, None),
+                );
                 saved
             }
         };

@@ -107,7 +107,9 @@ impl Summary {
             Outcome::Solved | Outcome::Budget => common.budget.is_spent(&progress),
             Outcome::Interrupted | Outcome::Failed => false,
         };
-        has_trained && (self.eval.is_some() || common.eval.episodes == 0)
+        has_trained
+            && [0, self.eval.map_or(0, |test| test.score.episodes as u64)]
+                .contains(&common.eval.episodes)
     }
 
     pub fn verb(&self) -> &'static str {

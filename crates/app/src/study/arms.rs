@@ -100,7 +100,8 @@ fn from_file<'a>(whole: &Draft<'a>, path: &Path) -> Result<Vec<Draft<'a>>, Error
             [None, None] => Ok(None),
             _ => Err(wrong(&format!("`{key}` must be text in quotes"))),
         };
-        let (name, algo, preset) = (word("name")?, word("algo")?, word("preset")?);
+        let (name, algo, preset) =
+            (word("name")?.filter(|name| !name.trim().is_empty()), word("algo")?, word("preset")?);
         let settings = value::flatten(&own);
         let described = settings.iter().map(|(key, given)| describe(key, given));
         draft.name = name.map_or_else(
@@ -147,7 +148,12 @@ impl Draft<'_> {
     }
 
     fn resolve(&self) -> Result<(Label, Config), Error> {
-        let config = self.request.resolve()?;
+        let is_mixed =
+            self.keys.iter().any(|key| ["algo", "preset", "env.id"].contains(&key.as_str()));
+        let config = self
+            .request
+            .resolve()
+            .map_err(|error| if is_mixed { error.within(self.name.join(", ")) } else { error })?;
         let mut settings = value::flatten(&config.portable());
         settings
             .extend(self.request.preset.as_deref().map(|preset| ("preset".into(), preset.into())));

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{
     Label, Run,
-    statistics::{Tally, compare},
+    statistics::{Tally, alike, compare},
 };
 use crate::{
     cli::RunArguments,
@@ -90,13 +90,16 @@ fn last_test(tally: &Tally<'_>, summary: &Summary) -> Result<Option<Test>, Error
 
 /// In words, and as JSON.
 fn spread(values: &[f64]) -> (String, Value) {
+    if values.is_empty() {
+        return ("-".into(), Value::Null);
+    }
     let (median, mean) =
         (statistics::median(values), statistics::mean(values).map(|mean| mean.value));
     let std = statistics::sample_std(values);
     let [shown_median, shown_mean, shown_std] =
-        [median, mean, std].map(|value| value.map_or("-".into(), text::number));
+        [median, mean, std].map(|value| value.map_or("-".into(), alike(values)));
     let json = json!({ "median": median, "mean": mean, "std": std, "values": values });
-    (format!("{shown_median} ({shown_mean} ± {shown_std})"), json)
+    (format!("{shown_median} (mean {shown_mean}, sd {shown_std})"), json)
 }
 
 impl Findings {
@@ -131,7 +134,7 @@ impl Findings {
                     ("training success", tally.each(|summary| summary.train_mean_return)),
                     ("exact success", tally.each(|summary| summary.eval?.exact_success)),
                 ];
-                add(measures[0].0, &measures[0].1, &measures[0].1);
+                add(measures[0].0, &measures[0].1, &[]);
                 add(measures[1].0, &measures[1].1, &last);
                 lakes.push(measures);
             }
@@ -144,12 +147,12 @@ impl Findings {
                         .map(|(_, sentence)| text::capitalised(&sentence)),
                 );
             }
-            notes.push("The lab report finds the network worse than the table, because it bootstraps from terminal states. Here they are worth 0.".into());
+            notes.push("The lab report finds the network worse than the table. Its listing bootstraps from terminal states, which ours does not.".into());
         }
         let header = ["Experiment", "Measure", "Reported", "Kept policy", "Last policy"]
             .map(String::from)
             .into();
-        let caption = "Median over seeds, and then mean ± standard deviation. Each reported figure is from one run.".into();
+        let caption = "Medians over seeds. Each reported figure is from one run. Training success is the share of all training episodes that reached the goal.".into();
         Ok(Self { table: Table { caption, header, rows }, notes, json: records.into() })
     }
 }

@@ -2,6 +2,7 @@
 
 mod arms;
 pub mod lab;
+mod merit;
 pub mod pool;
 mod progress;
 mod results;
@@ -80,7 +81,7 @@ pub struct Study {
 }
 
 impl Arm {
-    const FILE: &str = "settings.toml";
+    pub const FILE: &str = "settings.toml";
 
     fn create(folder: PathBuf, config: &Config) -> Result<Self, Error> {
         store(config, &folder, Self::FILE)?;

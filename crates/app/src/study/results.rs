@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{
     Kind, Run, Study, lab,
-    statistics::{Tally, compare, with_interval},
+    statistics::{Tally, alike, compare, with_interval},
 };
 use crate::{
     commands::cpu,
@@ -91,9 +91,11 @@ impl<'a> Results<'a> {
                 } else {
                     format!("{done} of {}", tally.seeds.len())
                 },
-                with_interval(statistics::mean(&scores), text::number),
-                with_interval(statistics::iqm(&scores), text::number),
-                with_interval(statistics::mean(&exact), text::number),
+                with_interval(statistics::mean(&scores), alike(&scores)),
+                with_interval(statistics::iqm(&scores), alike(&scores)),
+                with_interval(statistics::mean(&exact), |chance| {
+                    format!("{:.3}", chance.clamp(0.0, 1.0))
+                }),
                 with_interval(share, |share| format!("{:.0}%", 100.0 * share)),
                 tally.steps_to_solve().map_or("-".into(), |steps| text::count(steps as u64)),
                 tally.failed().count().to_string(),
@@ -127,44 +129,35 @@ impl<'a> Results<'a> {
         }
         for tally in &self.tallies {
             let name = text::plain(&tally.label.name);
-            for Summary { seed, error, eval, .. } in tally.failed().take(LISTED) {
-                let counted = match (eval, tally.floor) {
-                    (Some(_), _) => " It counts with the score of its last good policy.",
-                    (_, Some(_)) => " It counts with the lowest score of any test episode.",
-                    _ => "",
-                };
+            if let Some(Summary { seed, error, .. }) = tally.failed().next() {
+                let seeds = listed(tally.failed().map(|summary| summary.seed));
+                let error = error.as_deref().unwrap_or_default();
+                notes.push(format!("{name}: {seeds} failed; seed {seed} {error}."));
+            }
+            let left =
+                tally.seeds.iter().filter(|(_, summary)| summary.is_none()).map(|(seed, _)| *seed);
+            if left.clone().next().is_some() {
                 notes.push(format!(
-                    "{name}, seed {seed} failed {}.{counted}",
-                    error.as_deref().unwrap_or_default()
+                    "{name}: not done yet, and so not in these figures: {}.",
+                    listed(left)
                 ));
             }
-            let left = Vec::from_iter(
-                tally
-                    .seeds
-                    .iter()
-                    .filter(|(_, summary)| summary.is_none())
-                    .map(|(seed, _)| seed.to_string()),
-            );
-            if !left.is_empty() {
-                let more = if left.len() > LISTED {
-                    format!(" and {} more", left.len() - LISTED)
-                } else {
-                    String::new()
-                };
-                let listed = left[..left.len().min(LISTED)].join(", ");
-                notes.push(format!(
-                    "{name}: not done yet, and so not in these figures: seeds {listed}{more}."
-                ));
-            }
+        }
+        if self.tallies.iter().any(|tally| tally.failed().next().is_some()) {
+            notes.push("A failed seed counts with the score of its last good policy, or else with the lowest score of any test episode.".into());
         }
         notes
     }
 
     pub fn prose(&self) -> String {
         let notes = self.notes().into_iter().map(|note| note + "\n");
-        format!("{}\n\n{}", self.table().text().trim_end(), String::from_iter(notes))
-            .trim_end()
-            .to_owned()
+        format!(
+            "{}\n\n{}",
+            text::table(&self.table(), 1 + usize::from(self.lab.is_some())).trim_end(),
+            String::from_iter(notes)
+        )
+        .trim_end()
+        .to_owned()
             + "\n"
     }
 
@@ -288,21 +281,20 @@ impl<'a> Results<'a> {
                 matches!(config.env, Environment::Native(_)) && self.tallies.len() <= MOST_PLAYERS;
             let middle =
                 tested.get(tested.len() / 2).filter(|_| can_play).map(|(_, summary)| summary);
-            let mut subject = match middle {
-                Some(summary) => {
-                    let folder = RunFolder::open(&path(summary))?;
-                    let Saved { config, mut policy, make } = Saved::open(&folder, false, &cpu()?)?;
-                    let mut subject =
-                        run::subject(&folder, &config, None, Some((&mut policy, &make)))?;
-                    subject.facts =
-                        vec![("Pictured".into(), format!("seed {}, the median", summary.seed))];
-                    subject
+            // The figures stand without the picture, so a policy that is gone does not stop the report.
+            let mut saved = middle.and_then(|summary| {
+                Saved::open(&RunFolder::open(&path(summary)).ok()?, false, &cpu().ok()?).ok()
+            });
+            let facts = Vec::from_iter(saved.as_ref().map(|saved| {
+                ("Pictured".into(), format!("seed {}, the median", saved.config.common.seed.0))
+            }));
+            let mut subject = match &mut saved {
+                Some(Saved { config, policy, make }) => {
+                    run::subject(&self.study.folder, config, None, Some((policy, make)))?
                 }
-                None => bellows_runs::report::Subject {
-                    facts: Vec::new(),
-                    ..run::subject(&self.study.folder, config, None, None)?
-                },
+                None => run::subject(&self.study.folder, config, None, None)?,
             };
+            subject.facts = facts;
             subject.label = tally.label.name.clone();
             subject.settings.retain(|(key, _)| key != "seed");
             (subject.runs, subject.seed_scores) =
@@ -331,16 +323,33 @@ impl<'a> Results<'a> {
         Ok(Report { title, intro, tables: vec![self.table()], ..run::report_on(subjects) })
     }
 
-    pub fn store(&self) -> Result<(), Error> {
+    pub fn store_tables(&self) -> Result<(), Error> {
         let (folder, json) = (&self.study.folder, self.json());
         for (name, bytes) in ["arms.csv", "runs.csv"].into_iter().zip(self.csv(&json)) {
             folder.write(name, &bytes)?;
         }
-        folder.write("results.json", format!("{json:#}\n").as_bytes())?;
+        Ok(folder.write("results.json", format!("{json:#}\n").as_bytes())?)
+    }
+
+    pub fn store(&self) -> Result<(), Error> {
+        let folder = &self.study.folder;
+        self.store_tables()?;
         run::write_report(
             &self.report()?,
             &folder.file(RunFolder::REPORT),
             &folder.file(run::PLOTS),
         )
     }
+}
+
+/// Such as "seeds 0, 3".
+fn listed(mut seeds: impl Iterator<Item = u64>) -> String {
+    let first = Vec::from_iter(seeds.by_ref().take(LISTED).map(|seed| seed.to_string()));
+    let more = Some(seeds.count()).filter(|&more| more > 0).map(|more| format!(" and {more} more"));
+    format!(
+        "seed{} {}{}",
+        if first.len() > 1 { "s" } else { "" },
+        first.join(", "),
+        more.unwrap_or_default()
+    )
 }

@@ -16,7 +16,10 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Arm, Kind, Label, Results, Run, Study, check, claim, pool, space::Dimension, store};
+use super::{
+    Arm, Kind, Label, Results, Run, Study, check, claim, merit::Merit, pool, space::Dimension,
+    statistics::with_interval, store,
+};
 use crate::{
     config::{Config, FORMAT, Layer, read_table, value},
     display::text,
@@ -65,30 +68,6 @@ struct Trial {
     merits: Vec<Merit>,
 }
 
-/// Higher is better. A score counts up to what solves the task; then fewer steps decide.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-struct Merit {
-    score: f64,
-    negative_steps: f64,
-}
-
-impl Merit {
-    fn of<'a>(runs: impl Iterator<Item = Run<'a>>) -> Self {
-        let (mut score, mut steps, mut count) = (0.0, 0.0, 0.0);
-        for run in runs {
-            let solved = run.arm.config.common.eval.validation.solved;
-            let summary = run.result().filter(|summary| summary.error.is_none());
-            let tested = summary.and_then(|summary| {
-                Some((summary.eval?.best_estimate(), summary.solved_step.unwrap_or(summary.steps)))
-            });
-            let (own_score, own_steps) = tested.unwrap_or((f64::NEG_INFINITY, 0));
-            (score, steps, count) =
-                (score + own_score.min(solved), steps + own_steps as f64, count + 1.0);
-        }
-        Self { score: score / count, negative_steps: -steps / count }
-    }
-}
-
 /// Best first: by how far they came, and then by how well they did there.
 fn rank(trials: &mut [Trial]) {
     let standing = |trial: &Trial| (trial.merits.len(), trial.merits.last().copied());
@@ -113,12 +92,16 @@ impl Search {
         )?;
         check(&start)?;
         for dimension in dimensions(&space, &start)? {
-            for position in dimension.extremes() {
+            let varied = |position| {
                 start.with(&[Layer::new(
                     "--vary",
                     vec![(dimension.key.clone(), dimension.value(position))],
-                )])?;
-            }
+                )])
+            };
+            let ends =
+                dimension.extremes().into_iter().map(varied).collect::<Result<Vec<_>, _>>()?;
+            // One end may clash with a setting that the search changes too, but not all of them.
+            ends.iter().map(check).reduce(Result::or).transpose()?;
         }
         let (folder, lock) = claim(out, &format!("tune-{}-{}", start.common.algo, start.env.id()))?;
         Arm::create(folder.file(START), &start)?;
@@ -192,7 +175,7 @@ impl Search {
             let arms = trials.iter().filter_map(|trial| trial.arm.as_ref().ok());
             train(arms.flat_map(|arm| arm.runs(seeds.clone())).collect(), activity)?;
             for Trial { arm, merits, .. } in trials {
-                merits.extend(arm.as_ref().ok().map(|arm| Merit::of(arm.runs(seeds.clone()))));
+                merits.extend(arm.as_ref().ok().map(|arm| Merit::mean(arm.runs(seeds.clone()))));
             }
             Ok::<_, Error>(())
         };
@@ -241,7 +224,12 @@ impl Search {
         let tuned = winner
             .arm
             .as_ref()
-            .map_err(|error| Error::Request(format!("no trial can work: {error}")))?;
+            .map_err(|error| Error::Failed(format!("no trial can work: {error}")))?;
+        if winner.merits.iter().any(|merit| !merit.score.is_finite()) {
+            return Err(Error::failed(
+                "even the best trial diverged; search a space with lower learning rates",
+            ));
+        }
         let study = self.confirmation().or_else(|_| {
             let label = |name: &str, settings: Vec<_>| Label {
                 name: name.into(),
@@ -266,10 +254,11 @@ impl Search {
             .chain(["error".into()]);
         let row = |trial: &Trial| {
             let seeds = trial.merits.len().checked_sub(1).map_or(0, |stage| STAGES[stage]);
-            let merit = trial
-                .merits
-                .last()
-                .map(|merit| [merit.score, -merit.negative_steps].map(|value| value.to_string()));
+            let merit = trial.merits.last().map(|merit| {
+                [merit.score, -merit.negative_steps].map(|value| {
+                    if value.is_finite() { (value + 0.0).to_string() } else { "failed".into() }
+                })
+            });
             let settings =
                 self.settings(&trial.positions).into_iter().map(|(_, given)| value::brief(&given));
             let error = trial.arm.as_ref().err().map(Error::to_string).unwrap_or_default();
@@ -291,8 +280,9 @@ impl Search {
         let results = Results::of(study)?;
         results.store()?;
         let [start, tuned] = [0, 1].map(|index| &study.arms[index].1);
+        let chance = Merit::improvement([tuned, start].map(|arm| arm.runs(CONFIRMING_SEEDS)));
         let is_confirmed =
-            Merit::of(tuned.runs(CONFIRMING_SEEDS)) > Merit::of(start.runs(CONFIRMING_SEEDS));
+            chance.and_then(|chance| chance.interval).is_some_and(|[low, _]| low > 0.5);
         store(&if is_confirmed { tuned } else { start }.config, self.folder.path(), BEST)?;
 
         let (best, settings) =
@@ -302,9 +292,16 @@ impl Search {
         let held = if is_confirmed {
             "the tuned settings"
         } else {
-            "the starting settings, which the winner did not beat"
+            "the starting settings, since the winner is not shown to be better"
         };
+        let figure = with_interval(chance, |value| format!("{value:.2}"));
         let lines = [
+            (
+                "Merit",
+                format!(
+                    "by score up to solved, and then by fewer steps, the probability of improvement is {figure}"
+                ),
+            ),
             ("Best", format!("{best} holds {held}")),
             ("Report", study.folder.file(RunFolder::REPORT).display().to_string()),
             ("Next", text::command(&format!("train {} --config", self.start.common.algo), &best)),
@@ -320,13 +317,23 @@ impl Search {
         );
         let json = json!({
             "search": self.folder.path().display().to_string(), "config": best, "trials": self.trials,
-            "winner": winner.number, "settings": settings, "confirmed": is_confirmed, "confirmation": results.json(),
+            "winner": winner.number, "settings": settings, "confirmed": is_confirmed, "improvement": chance, "confirmation": results.json(),
         });
         Ok(Finding { prose, json })
     }
 }
 
 fn dimensions(space: &[String], start: &Config) -> Result<Vec<Dimension>, Error> {
-    let settings = value::flatten(&start.portable());
-    space.iter().map(|text| Dimension::parse(text, &settings)).collect()
+    let (settings, mut dimensions) = (value::flatten(&start.portable()), Vec::<Dimension>::new());
+    for text in space {
+        let dimension = Dimension::parse(text, &settings)?;
+        if dimensions.iter().any(|other| other.key == dimension.key) {
+            return Err(Error::Request(format!(
+                "`{}` is varied twice; give all its values at once",
+                dimension.key
+            )));
+        }
+        dimensions.push(dimension);
+    }
+    Ok(dimensions)
 }

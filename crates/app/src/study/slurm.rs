@@ -4,6 +4,7 @@
 //! top. The task checkpoints on that signal, and takes up its runs where they stand.
 
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, absolute},
     process::{Command, Stdio},
@@ -22,6 +23,9 @@ const SCRIPT: &str = "job.sh";
 const MOST_TASKS: usize = 1000;
 /// The pause between questions to the scheduler grows up to this.
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+/// A shared file system may show a node's files this much later.
+const FILE_LAG: Duration = Duration::from_secs(60);
 
 pub struct Job {
     pub id: String,
@@ -83,13 +87,15 @@ pub fn submit(study: &Study, workforce: &Workforce) -> Result<Job, Error> {
     fs::create_dir_all(folder.join(LOGS))
         .map_err(|error| failed("create", &folder.join(LOGS), error))?;
 
+    let unfinished = study.runs().into_iter().enumerate().filter(|(_, run)| !run.is_done());
+    let needed = Vec::from_iter(BTreeSet::from_iter(unfinished.map(|(index, _)| index % tasks)));
     let at_once = workforce.jobs.map(|jobs| format!("%{jobs}")).unwrap_or_default();
     let mut command = Command::new("sbatch");
     // Of two options the later one wins, so the user's come after these and before the array.
     command.args(["--job-name=bellows", "--requeue", "--open-mode=append"]);
     command.arg(format!("--output={}", log_pattern(&folder))).args(&workforce.sbatch);
     command
-        .args(["--parsable", &format!("--array=0-{}{at_once}", tasks - 1)])
+        .args(["--parsable", &format!("--array={}{at_once}", ranges(&needed))])
         .arg(folder.join(SCRIPT));
     let resume = text::command("resume", &study.folder.path().display().to_string());
     let answer = ask(&mut command).map_err(|error| {
@@ -98,8 +104,14 @@ pub fn submit(study: &Study, workforce: &Workforce) -> Result<Job, Error> {
     let answer = answer.lines().last().unwrap_or_default();
     let (id, cluster) =
         answer.split_once(';').map_or((answer, None), |(id, cluster)| (id, Some(cluster.into())));
-    text::note(format_args!("Submitted Slurm job {id}, an array of {tasks} tasks."));
+    text::note(format_args!("Submitted Slurm job {id}, an array of {} tasks.", needed.len()));
     Ok(Job { id: id.into(), cluster })
+}
+
+/// Such as `0-3,7-7`, from rising numbers.
+fn ranges(numbers: &[usize]) -> String {
+    let range = |run: &[usize]| format!("{}-{}", run[0], run[run.len() - 1]);
+    Vec::from_iter(numbers.chunk_by(|a, b| a + 1 == *b).map(range)).join(",")
 }
 
 /// Slurm expands `%`, unless the name has a backslash. Then it drops one of each two, and all tasks share a log.
@@ -115,9 +127,11 @@ impl Job {
     pub fn wait(&self, runs: &[Run<'_>], stop: &AtomicBool) {
         let (mut left, mut progress) =
             (runs.to_vec(), Progress::new(&format!("Job {}", self.id), runs.len()));
-        let started = Instant::now();
+        let (started, mut ended) = (Instant::now(), None);
         loop {
-            let (is_over, before) = (self.is_over(), left.len());
+            ended = ended.or_else(|| self.is_over().then(Instant::now));
+            let (is_over, before) =
+                (ended.is_some_and(|ended| ended.elapsed() > FILE_LAG), left.len());
             left.retain(|run| !run.is_done());
             progress.advance(before - left.len());
             let next = Instant::now()
@@ -146,6 +160,11 @@ impl Job {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_the_tasks_with_work_left_are_named() {
+        assert_eq!(ranges(&[0, 1, 2, 5, 7, 8]), "0-2,5-5,7-8");
+    }
 
     #[test]
     fn an_array_keeps_within_each_of_the_clusters_limits() {

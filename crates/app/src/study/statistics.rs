@@ -41,19 +41,23 @@ impl Tally<'_> {
         })
     }
 
-    /// The step at which this seed solved the task, if its test shows that it did.
+    fn has_solved(&self, summary: &Summary) -> bool {
+        let solved = self.arm.config.common.eval.validation.solved;
+        summary.ending != Outcome::Failed
+            && summary.eval.is_some_and(|test| test.best_estimate() >= solved)
+    }
+
+    /// The step at which this seed solved the task, if its test shows that and validation saw when.
     pub fn solved_at(&self, summary: &Summary) -> Option<u64> {
-        let reached =
-            summary.eval?.best_estimate() >= self.arm.config.common.eval.validation.solved;
-        (reached && summary.ending != Outcome::Failed)
-            .then(|| summary.solved_step.or(summary.kept_step).unwrap_or(summary.steps))
+        let is_known = self.arm.config.common.eval.validation.keeps() && self.has_solved(summary);
+        summary.solved_step.or(summary.kept_step).filter(|_| is_known)
     }
 
     /// `None` where no score counts as solved.
     pub fn solved(&self) -> Option<usize> {
         let eval = &self.arm.config.common.eval;
         (eval.validation.solved.is_finite() && eval.episodes > 0)
-            .then(|| self.done().filter(|summary| self.solved_at(summary).is_some()).count())
+            .then(|| self.done().filter(|summary| self.has_solved(summary)).count())
     }
 
     /// The median over all seeds, in which an unsolved one counts as never.
@@ -73,6 +77,12 @@ impl Tally<'_> {
         };
         ours.id == its.id && unshaped(&ours.options) == unshaped(&its.options)
     }
+}
+
+/// Writes numbers with the digits that suit the largest of `values`.
+pub fn alike(values: &[f64]) -> impl Fn(f64) -> String + Copy + use<> {
+    let digits = if values.iter().all(|value| value.abs() < 10.0) { 3 } else { 1 };
+    move |value| format!("{value:.digits$}")
 }
 
 /// Such as `0.55 (0.41 to 0.69)`.

@@ -38,6 +38,7 @@ pub fn connect(id: &str, options: &EnvOptions) -> Result<Factory, GymError> {
 struct Link {
     id: String,
     spec: Spec,
+    is_renumbered: bool,
     pool: Mutex<Pool>,
 }
 
@@ -78,15 +79,20 @@ impl Link {
                 "`{python}` did not start: {error}; set BELLOWS_PYTHON to a Python with Gymnasium"
             )
         })?;
-        let (observations, actions, step_limit): (Described, Described, Option<u64>) =
-            serde_json::from_slice(child.greet()?.1)
-                .map_err(|error| format!("its spaces and step limit cannot be read: {error}"))?;
+        let (observations, actions, step_limit, is_renumbered): (
+            Described,
+            Described,
+            Option<u64>,
+            bool,
+        ) = serde_json::from_slice(child.greet()?.1)
+            .map_err(|error| format!("its spaces and step limit cannot be read: {error}"))?;
         let step_limit = step_limit.unwrap_or(FALLBACK_STEP_LIMIT);
         let spec = Spec { observations: observations.into(), actions: actions.into(), step_limit };
         spec.check()?;
         Ok(Self {
             id: id.into(),
             spec,
+            is_renumbered,
             pool: Mutex::new(Pool { child, slots: 0, idle: Vec::new() }),
         })
     }
@@ -165,6 +171,10 @@ impl Env for GymEnv {
 
     fn failure(&self) -> Option<String> {
         self.failure.clone()
+    }
+
+    fn is_renumbered(&self) -> bool {
+        self.link.is_renumbered
     }
 
     fn is_repeatable(&self) -> bool {

@@ -141,7 +141,8 @@ class Server:
 
     def describe(self) -> bytes:
         spaces = [self.observations.describe(), self.actions.describe()]
-        return frame(RUNNING, 0.0, json.dumps([*spaces, self.copies[0].spec.max_episode_steps]).encode())
+        shifted = any(any(getattr(space, "starts", ())) for space in (self.observations, self.actions))
+        return frame(RUNNING, 0.0, json.dumps([*spaces, self.copies[0].spec.max_episode_steps, shifted]).encode())
 
     def reset(self, slot: int, seed: int) -> bytes:
         # Many home-made environments draw from the global generators.

@@ -62,7 +62,7 @@ fn strip(arm: &Subject, index: usize, height: f64) -> Strip<'_> {
         summary += &format!(", mean {}", rounded(mean.value));
         let varies = scores.iter().any(|&score| score != scores[0]);
         if let Some([_, high]) = mean.interval.filter(|_| varies) {
-            summary += &format!(" ± {}", rounded(high - mean.value));
+            summary += &format!(" ± {} (95%)", rounded(high - mean.value));
         }
     }
     let drawing = move |ruler: &Ruler, floor: f64| {

@@ -36,6 +36,38 @@ impl Table {
         lines.iter().map(written).collect()
     }
 
+    /// [`text`](Self::text) in as many parts as it takes to fit `width`. Each part starts with the
+    /// first `keys` columns.
+    pub fn text_within(&self, width: usize, keys: usize) -> String {
+        let part = |start: usize, end: usize| {
+            let cut = |row: &Vec<String>| {
+                let kept = row
+                    .iter()
+                    .enumerate()
+                    .filter(|(column, _)| *column < keys || (start..end).contains(column));
+                kept.map(|(_, cell)| cell.clone()).collect()
+            };
+            Self {
+                caption: String::new(),
+                header: cut(&self.header),
+                rows: self.rows.iter().map(cut).collect(),
+            }
+            .text()
+        };
+        let fits =
+            |text: String| text.lines().all(|line| line.chars().map(cells).sum::<usize>() <= width);
+        let (mut parts, mut start) = (Vec::new(), keys);
+        while parts.is_empty() || start < self.columns() {
+            let end = (start + 2..=self.columns())
+                .rev()
+                .find(|&end| fits(part(start, end)))
+                .unwrap_or(start + 1);
+            parts.push(part(start, end));
+            start = end;
+        }
+        parts.join("\n")
+    }
+
     /// The header and rows as CSV. Text that a spreadsheet would run as a formula gets a leading
     /// apostrophe; numbers stay as they are.
     pub fn csv(&self) -> Vec<u8> {
@@ -92,6 +124,13 @@ mod tests {
     fn text_lines_up() {
         let table = table(&[&["arm", "mean"], &["漢字", "-80.5"], &["a\nb", "3"], &["short"]]);
         assert_eq!(table.text(), "arm     mean\n漢字   -80.5\na\\nb       3\nshort\n");
+    }
+
+    #[test]
+    fn a_wide_table_comes_in_parts_that_repeat_its_keys() {
+        let table = table(&[&["k", "aa", "bb", "cccccc"], &["x", "1", "2", "3"]]);
+        assert_eq!(table.text_within(9, 1), "k  aa  bb\nx   1   2\n\nk  cccccc\nx       3\n");
+        assert_eq!(table.text_within(99, 1), table.text());
     }
 
     #[test]

@@ -105,7 +105,12 @@ impl ValueMap {
         };
         let row = |state: usize| {
             let letter = map.map(|map| char::from(map.letters[state]).to_string());
-            let values = self.row(state).iter().map(written);
+            // No action is taken in a hole or at the goal, so those values are never learned or read.
+            let is_ending = matches!(letter.as_deref(), Some("H" | "G"));
+            let values = self
+                .row(state)
+                .iter()
+                .map(|value| if is_ending { "-".into() } else { written(value) });
             [state.to_string()].into_iter().chain(letter).chain(values).collect()
         };
         Some(Table {
@@ -137,8 +142,8 @@ Action values
 state  cell       ←       ↓       →        ↑
     0  S     0.1000  0.2000  0.5000   0.5000
     1  F     0.0000  1.0000  0.0000  -0.2500
-    2  H     0.0000  0.0000  0.0000   0.0000
-    3  G     0.0000  0.0000  0.0000   0.0000
+    2  H          -       -       -        -
+    3  G          -       -       -        -
 ";
         assert_eq!(lake(2, b"SFHG".into(), values.concat()).text(), expected);
     }
