@@ -175,3 +175,17 @@ fn list_names_everything_that_can_be_asked_for() {
         assert!(stdout.contains(&format!("\n  {name} ")), "{name}");
     }
 }
+
+#[test]
+fn any_number_of_threads_gives_the_same_bits() {
+    for line in [
+        "train dqn --steps 130 --set hidden=301,257 --set batch_size=70",
+        "train ppo --env pendulum --steps 4200",
+    ] {
+        let desk = Desk::new();
+        for threads in [1, 2] {
+            desk.json(&format!("{line} --set eval.every=0 --set eval.episodes=1 --threads {threads} --out {threads}"));
+        }
+        desk.assert_same_run("1", "2");
+    }
+}
