@@ -11,7 +11,7 @@
 use bellows_envs::{Batch, Purpose, Status, Stream, Transition, Value};
 use bellows_models::{
     Activation, Adam, Input, Mlp, Penalty, Stored, definition::pick, double_td_target, td_loss,
-    td_target,
+    td_target, threads,
 };
 use burn::tensor::Tensor;
 use rand::RngExt;
@@ -196,22 +196,28 @@ impl Dqn {
         td_target(next_values, &batch.rewards, &batch.discounts)
     }
 
-    /// One gradient step on `penalty(Q(s, a) - target)`. Returns the values from before it.
+    /// One gradient step on `penalty(Q(s, a) - target)`, against the targets that are `known` from an
+    /// earlier step on this batch, or else fresh ones. Returns the values before it, and the targets.
     fn descend(
         &mut self,
         batch: &Minibatch,
-        targets: &Tensor<1>,
+        known: Option<Tensor<1>>,
         weights: Option<&[f32]>,
-    ) -> Tensor<2> {
-        let mut before = None;
+    ) -> (Tensor<2>, Tensor<1>) {
+        let (size, mut used) = (batch.rewards.len() * self.target.widths().parameter_count(), None);
         let (loss, gradient) = self.online.mlp.differentiate(|online| {
-            let values = before.insert(self.values(online, &batch.observations)).clone();
-            td_loss(values, taken(batch), targets.clone(), weights, self.settings.loss)
+            let (values, targets) = threads::join_large(
+                size,
+                || self.values(online, &batch.observations),
+                || known.unwrap_or_else(|| self.targets(batch)),
+            );
+            used = Some((values.clone(), targets.clone()));
+            td_loss(values, taken(batch), targets, weights, self.settings.loss)
         });
         self.optimiser.step(&mut self.online.mlp, gradient);
         self.latest_loss = Some(Stored(loss));
         self.updates += 1;
-        before.expect("the loss was computed")
+        used.expect("the loss was computed")
     }
 
     fn update(&mut self) -> Result<(), Fault> {
@@ -223,11 +229,10 @@ impl Dqn {
             }
             None => (self.replay.sample(self.settings.batch_size, &mut self.sampling), None),
         };
-        let batch = self.replay.minibatch(&rows, &self.online.encoding, &self.target.device());
-        let targets = self.targets(&batch);
-        let values = self.descend(&batch, &targets, weights.as_deref());
+        let batch = self.replay.minibatch(&rows, &self.online.encoding);
+        let (values, targets) = self.descend(&batch, None, weights.as_deref());
         for _ in 1..self.settings.batch_repeats {
-            self.descend(&batch, &targets, weights.as_deref());
+            self.descend(&batch, Some(targets.clone()), weights.as_deref());
         }
         if let Some(priorities) = &mut self.priorities {
             let errors = pick(values.without_autodiff(), taken(&batch)) - targets;
@@ -353,7 +358,7 @@ mod tests {
             let value = |loss, double, weights| {
                 let (mut agent, batch) =
                     linear_agent(Settings { loss, double, ..Settings::default() }, &device);
-                agent.descend(&batch, &agent.targets(&batch), weights);
+                agent.descend(&batch, None, weights);
                 agent.metrics().unwrap()[0].unwrap()
             };
             // The errors are 2 - (1 + 0.5 * 6) = -2, and 1.5 - 1 = 0.5.

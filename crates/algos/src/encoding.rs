@@ -1,7 +1,7 @@
 //! From an observation to a network's input.
 
 use bellows_envs::{Batch, Space, Value};
-use bellows_models::{Device, Input, matrix};
+use bellows_models::Input;
 use serde::{Deserialize, Serialize};
 
 use crate::SettingError;
@@ -82,24 +82,23 @@ impl Encoding {
     pub(crate) fn input<'a>(
         &self,
         observations: impl ExactSizeIterator<Item = Value<'a>>,
-        device: &Device,
     ) -> Input {
         if let Self::OneHot(_) = self {
             return Input::OneHot(observations.map(Value::index).collect());
         }
         let mut inputs = vec![0.0; observations.len() * self.width()];
         self.scale(observations.map(Value::vector), &mut inputs);
-        matrix(inputs, self.width(), device).into()
+        Input::Values(inputs)
     }
 
     /// A network's input for these rows of `observations`.
-    pub(crate) fn select(&self, observations: &Batch, rows: &[usize], device: &Device) -> Input {
+    pub(crate) fn select(&self, observations: &Batch, rows: &[usize]) -> Input {
         let &Batch::Vectors { size, ref values } = observations else {
-            return self.input(rows.iter().map(|&row| observations.get(row)), device);
+            return self.input(rows.iter().map(|&row| observations.get(row)));
         };
         let mut inputs = vec![0.0; rows.len() * size];
         self.scale(rows.iter().map(|row| &values[row * size..][..size]), &mut inputs);
-        matrix(inputs, size, device).into()
+        Input::Values(inputs)
     }
 
     /// Fills `inputs` with the scaled observations.

@@ -51,7 +51,7 @@ impl Network {
         &self,
         observations: impl ExactSizeIterator<Item = Value<'a>>,
     ) -> burn::tensor::Tensor<2> {
-        self.mlp.forward(self.encoding.input(observations, &self.mlp.device()))
+        self.mlp.forward(self.encoding.input(observations))
     }
 
     /// A copy that has only the first `count` outputs.

@@ -179,10 +179,10 @@ impl PolicyGradient {
     fn update(&mut self, episode: &Trajectory, cut_at: Option<Value<'_>>) -> Result<(), Fault> {
         let (gamma, network) = (self.settings.gamma as f32, &mut self.actor.network);
         let device = network.mlp.device();
-        let input = network.encoding.input(episode.observations.iter(), &device);
+        let input = network.encoding.input(episode.observations.iter());
 
         let weights = if let Some((critic, optimiser)) = &mut self.critic {
-            let value = |seen| critic.forward(network.encoding.input([seen].into_iter(), &device));
+            let value = |seen| critic.forward(network.encoding.input([seen].into_iter()));
             let beyond = cut_at.map(|seen| value(seen).try_into_scalar::<f32>()).transpose()?;
             let beyond = beyond.unwrap_or(0.0) * self.returns.size();
             let mut returns = discounted_returns(&episode.rewards, gamma, beyond);

@@ -220,7 +220,7 @@ impl Ppo {
         for _ in 0..settings.epochs {
             order.shuffle(&mut self.shuffling);
             let batches = || {
-                let input = |rows| encoding.select(&rollout.observations, rows, &device);
+                let input = |rows| encoding.select(&rollout.observations, rows);
                 order.chunks(settings.batch_size).map(move |rows| (rows, input(rows)))
             };
             let teach_actor = |(rows, input): (&[usize], Input)| {
@@ -270,7 +270,7 @@ fn values_of(
     most_rows: usize,
 ) -> Result<Vec<f32>, Fault> {
     if observations.len() <= most_rows {
-        let input = encoding.input(observations.iter().copied(), &critic.device());
+        let input = encoding.input(observations.iter().copied());
         return Ok(critic.forward(input).try_into_vec_as()?);
     }
     let (first, second) = observations.split_at(observations.len() / 2);

@@ -100,7 +100,7 @@ impl Agent for QNetwork {
         let target = td_target(next_values, &[step.reward as f32], &[discount as f32]);
 
         let Network { encoding, mlp, .. } = &mut self.network;
-        let input = encoding.input([step.observation].into_iter(), &mlp.device());
+        let input = encoding.input([step.observation].into_iter());
         let (loss, gradient) = mlp.differentiate(|layer| {
             td_loss(layer.forward(input), &[step.action.index()], target, None, Penalty::Squared)
         });

@@ -1,7 +1,7 @@
 //! Experience replay (Lin, 1992), of n-step returns.
 
 use bellows_envs::{Batch, Spec, Stream, Transition, Value};
-use bellows_models::{Device, Input};
+use bellows_models::Input;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -94,8 +94,8 @@ impl Replay {
         (0..count).map(|_| stream.random_range(0..self.returns.len())).collect()
     }
 
-    pub fn minibatch(&self, rows: &[usize], encoding: &Encoding, device: &Device) -> Minibatch {
-        let input = |from: &Batch| encoding.select(from, rows, device);
+    pub fn minibatch(&self, rows: &[usize], encoding: &Encoding) -> Minibatch {
+        let input = |from: &Batch| encoding.select(from, rows);
         let part = |index: usize| rows.iter().map(|&row| self.returns[row][index]).collect();
         Minibatch {
             observations: input(&self.observations),
@@ -115,7 +115,7 @@ mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
-    use crate::testing::{cpu, discrete, step};
+    use crate::testing::{discrete, step};
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::default() })]
@@ -132,7 +132,7 @@ mod tests {
                 if replay.is_empty() {
                     continue;
                 }
-                let batch = replay.minibatch(&replay.sample(200, &mut stream), &Encoding::OneHot(99), &cpu());
+                let batch = replay.minibatch(&replay.sample(200, &mut stream), &Encoding::OneHot(99));
                 let (Input::OneHot(items), Input::OneHot(next)) = (batch.observations, batch.next) else { panic!() };
                 for (row, &item) in items.iter().enumerate() {
                     assert_eq!((batch.actions.get(row).index(), batch.rewards[row]), (item + 30, item as f32));

@@ -7,7 +7,7 @@
 
 use bellows_envs::{Batch, Purpose, Space, Status, Stream, Transition, Value};
 use bellows_models::{
-    Activation, Adam, Input, Mlp, Stored, Widths, critic_input, negative_mean, soft_value,
+    Activation, Adam, Input, Mlp, Stored, Widths, critic_input, matrix, negative_mean, soft_value,
     squared_error, squash, squashed_action, squashed_log_prob, td_target,
 };
 use burn::tensor::Tensor;
@@ -183,15 +183,17 @@ impl Sac {
         let (device, size) = (self.actor.mlp.device(), self.bounds.low.len());
         let rows = self.replay.sample(self.settings.batch_size, &mut self.sampling);
         let Minibatch {
-            observations: Input::Dense(observations),
-            next: Input::Dense(next),
+            observations: Input::Values(observations),
+            next: Input::Values(next),
             actions: Batch::Vectors { values: actions, .. },
             rewards,
             discounts,
-        } = self.replay.minibatch(&rows, &self.actor.encoding, &device)
+        } = self.replay.minibatch(&rows, &self.actor.encoding)
         else {
             unreachable!("both spaces are continuous")
         };
+        let [observations, next] =
+            [observations, next].map(|values| matrix(values, self.actor.encoding.width(), &device));
         let [next_noise, noise] = [(); 2].map(|()| {
             Vec::<f32>::from_iter(
                 actions.iter().map(|_| self.sampling.sample::<f32, _>(StandardNormal)),
@@ -310,7 +312,6 @@ impl Agent for Sac {
 
 #[cfg(test)]
 mod tests {
-    use bellows_models::matrix;
 
     use super::*;
     use crate::testing::{assert_near, devices};

@@ -8,6 +8,8 @@ use burn::tensor::{Device, Tensor, TensorData};
 pub enum Input {
     /// A tensor of the shape `[batch, inputs]`.
     Dense(Tensor<2>),
+    /// The same in host memory, where a CPU kernel reads it with no tensor made.
+    Values(Vec<f32>),
     /// For each row, the one input that is 1. The first layer then only looks up its weights.
     OneHot(Vec<usize>),
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use crate::{
     Input, Rows, Stored, Widths,
     definition::{self, Parts},
-    fused, matrix,
+    fused, kernel,
 };
 
 /// Dense layers with an activation between them.
@@ -121,12 +121,12 @@ impl Mlp {
     pub fn infer(&self, input: Rows<'_>, output: &mut Vec<f32>) -> Result<(), TensorReadError> {
         let rows = input.count(self.widths.inputs());
         output.resize(rows * self.widths.outputs(), 0.0);
-        if !fused::infer(self.parameters().val(), input, &self.widths, output) {
+        let on_host =
+            |parameters: &[f32]| drop(kernel::mlp::infer(parameters, input, &self.widths, output));
+        if fused::in_place(self.parameters().val(), on_host).is_none() {
             let parameters = self.parameters().val().without_autodiff();
             let input = match input {
-                Rows::Dense(values) => {
-                    matrix(values.to_vec(), self.widths.inputs(), &parameters.device()).into()
-                }
+                Rows::Dense(values) => Input::Values(values.into()),
                 Rows::OneHot(hot) => Input::OneHot(hot.into()),
             };
             *output = fused::mlp(parameters, input, &self.widths).try_into_vec_as()?;

@@ -1,11 +1,20 @@
 //! Sharing the work of one run among threads. No result depends on how many there are.
 
+use std::cell::Cell;
 use std::sync::{
     OnceLock,
     atomic::{AtomicUsize, Ordering},
 };
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
+
+/// The multiplications that are worth handing to another thread.
+pub(crate) const WORTH_SHARING: usize = 1 << 20;
+
+thread_local! {
+/// Inside a [`join`], the threads that this side has.
+static SHARE: Cell<Option<usize>> = const { Cell::new(None) };
+}
 
 static LIMIT: AtomicUsize = AtomicUsize::new(1);
 /// Started by the first work that is large enough, on a thread that then is one of its own.
@@ -29,18 +38,36 @@ fn pool() -> Option<&'static ThreadPool> {
     POOL.get_or_init(start).as_ref()
 }
 
-/// The threads that work may be shared among.
+/// The threads that the work in hand may be shared among.
 pub fn count() -> usize {
-    pool().map_or(1, ThreadPool::current_num_threads)
+    SHARE.get().unwrap_or_else(|| pool().map_or(1, ThreadPool::current_num_threads))
 }
 
-/// Runs both, at once if a second thread is allowed and free.
+/// Runs both, at once if there is a second thread. Each then has half of the threads.
 pub fn join<A: Send, B: Send>(
     first: impl FnOnce() -> A + Send,
     second: impl FnOnce() -> B + Send,
 ) -> (A, B) {
-    match pool() {
-        Some(pool) => pool.join(first, second),
-        None => (first(), second()),
+    match (count(), pool()) {
+        (threads @ 2.., Some(pool)) => {
+            pool.join(|| among(threads / 2, first), || among(threads - threads / 2, second))
+        }
+        _ => (first(), second()),
     }
+}
+
+/// [`join`] if each has about this many multiplications to do, and that is enough to gain.
+pub fn join_large<A: Send, B: Send>(
+    size: usize,
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if size >= WORTH_SHARING { join(first, second) } else { (first(), second()) }
+}
+
+fn among<T>(threads: usize, work: impl FnOnce() -> T) -> T {
+    let outer = SHARE.replace(Some(threads));
+    let result = work();
+    SHARE.set(outer);
+    result
 }

@@ -13,19 +13,19 @@ pub use self::policy::{
     Actions, LOG_ROOT_TWO_PI, LOG_STD_RANGE, Surrogate, critic_input, log_prob_and_entropy,
     negative_mean, soft_value, squashed_action, squashed_log_prob, surrogate_loss,
 };
-use crate::{Activation, Input, Layer, Widths};
+use crate::{Activation, Input, Layer, Widths, matrix};
 
 /// Each layer's weights and biases.
 pub type Parts = Vec<[Tensor<2>; 2]>;
 
 /// The flat parameters as matrices.
 pub fn split(parameters: &Tensor<1>, widths: &Widths) -> Parts {
-    let matrix = |range, layer: Layer| {
+    let part = |range, layer: Layer| {
         parameters.clone().slice::<Range<usize>>(range).reshape([-1, layer.outputs as i32])
     };
     widths
         .layers()
-        .map(|layer| [matrix(layer.weights(), layer), matrix(layer.biases(), layer)])
+        .map(|layer| [part(layer.weights(), layer), part(layer.biases(), layer)])
         .collect()
 }
 
@@ -43,6 +43,7 @@ pub fn layers(parts: Parts, input: Input, widths: &Widths) -> Tensor<2> {
         }
         let mut output = match input {
             Input::Dense(input) => input.matmul(weights),
+            Input::Values(values) => matrix(values, layer.inputs, &biases.device()).matmul(weights),
             Input::OneHot(hot) => weights.select(0, indices(&hot, &biases.device())),
         };
         if widths.is_biased() {

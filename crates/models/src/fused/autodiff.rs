@@ -33,12 +33,12 @@ impl<B: Host, C: CheckpointStrategy> Differentiable for Autodiff<B, C> {
         track_mlp::<B, C, 2>(nodes, parameters, Rows::Dense(&B::read(input.primitive())), widths)
     }
 
-    fn one_hot_mlp(
+    fn mlp_of_rows(
         parameters: FloatTensor<Self>,
-        hot: &[usize],
+        rows: Rows<'_>,
         widths: &Widths,
     ) -> FloatTensor<Self> {
-        track_mlp::<B, C, 1>([parameters.node()], parameters, Rows::OneHot(hot), widths)
+        track_mlp::<B, C, 1>([parameters.node()], parameters, rows, widths)
     }
 
     fn unary(first: FloatTensor<Self>, kernel: Kernel<'_, 1>) -> FloatTensor<Self> {
@@ -94,7 +94,7 @@ fn track<B: Host, C: CheckpointStrategy, const N: usize>(
 #[derive(Debug)]
 struct MlpBackward;
 
-/// The parents are the parameters and, unless it is one-hot, the input.
+/// The parents are the parameters and, if it is a tensor, the input.
 impl<B: Host, const N: usize> Backward<B, N> for MlpBackward {
     type State = (FloatTensor<B>, Tape);
 

@@ -23,9 +23,9 @@ pub trait Differentiable: Backend {
         widths: &Widths,
     ) -> FloatTensor<Self>;
 
-    fn one_hot_mlp(
+    fn mlp_of_rows(
         parameters: FloatTensor<Self>,
-        hot: &[usize],
+        rows: Rows<'_>,
         widths: &Widths,
     ) -> FloatTensor<Self>;
 
@@ -95,8 +95,8 @@ impl<B: Host> Differentiable for B {
         run_mlp::<B, _>(kernel::mlp::infer, &parameters, Rows::Dense(&B::read(&input)), widths).0
     }
 
-    fn one_hot_mlp(parameters: FloatTensor<B>, hot: &[usize], widths: &Widths) -> FloatTensor<B> {
-        run_mlp::<B, _>(kernel::mlp::infer, &parameters, Rows::OneHot(hot), widths).0
+    fn mlp_of_rows(parameters: FloatTensor<B>, rows: Rows<'_>, widths: &Widths) -> FloatTensor<B> {
+        run_mlp::<B, _>(kernel::mlp::infer, &parameters, rows, widths).0
     }
 
     fn unary(first: FloatTensor<B>, kernel: Kernel<'_, 1>) -> FloatTensor<B> {

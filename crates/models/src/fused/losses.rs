@@ -2,7 +2,7 @@
 
 use burn::{backend::Dispatch, tensor::Tensor};
 
-use super::{binary, extension::Differentiable, has_kernels, unary};
+use super::{binary, extension::Differentiable, has_kernels, in_place, unary};
 use crate::{
     Penalty,
     definition::{self, Actions, Surrogate},
@@ -59,9 +59,11 @@ pub fn td_loss(
     if !has_kernels(&values) {
         return definition::td_loss(values, actions, targets, weights, penalty);
     }
-    binary(values, targets, &|[values, targets]| {
-        kernel::td::loss(values, actions, targets, weights, penalty)
-    })
+    // As a second input, the targets would cost a node of the graph.
+    let loss = in_place(targets.without_autodiff(), |targets| {
+        unary(values, &|[values]| kernel::td::loss(values, actions, targets, weights, penalty))
+    });
+    loss.expect("the targets are on the device of the values")
 }
 
 /// The mean squared error of a column of values. Targets are constants.

@@ -19,7 +19,6 @@ use self::{
 use crate::{
     Input, Rows, Widths,
     definition::{self, AdamStep},
-    kernel,
 };
 
 pub(crate) fn has_kernels<const D: usize>(tensor: &Tensor<D>) -> bool {
@@ -36,6 +35,7 @@ pub(crate) fn has_kernels<const D: usize>(tensor: &Tensor<D>) -> bool {
 pub(crate) fn mlp(parameters: Tensor<1>, input: Input, widths: &Widths) -> Tensor<2> {
     let fits = match &input {
         Input::Dense(input) => input.dims()[1] == widths.inputs(),
+        Input::Values(values) => values.len().is_multiple_of(widths.inputs()),
         Input::OneHot(hot) => hot.iter().all(|&hot| hot < widths.inputs()),
     };
     assert!(fits, "the input is not as wide as the network's");
@@ -46,41 +46,35 @@ pub(crate) fn mlp(parameters: Tensor<1>, input: Input, widths: &Widths) -> Tenso
         Input::Dense(input) => {
             Dispatch::mlp(parameters.into_dispatch(), input.into_dispatch(), widths)
         }
-        Input::OneHot(hot) => Dispatch::one_hot_mlp(parameters.into_dispatch(), &hot, widths),
+        Input::OneHot(hot) => {
+            Dispatch::mlp_of_rows(parameters.into_dispatch(), Rows::OneHot(&hot), widths)
+        }
+        Input::Values(values) => {
+            Dispatch::mlp_of_rows(parameters.into_dispatch(), Rows::Dense(&values), widths)
+        }
     })
 }
 
-/// Runs the network straight from its storage, if that is in host memory. Returns whether it did.
-pub(crate) fn infer(
-    parameters: Tensor<1>,
-    input: Rows<'_>,
-    widths: &Widths,
-    output: &mut [f32],
-) -> bool {
-    if parameters.dtype() != DType::F32 {
-        return false;
+/// Hands `read` the tensor's own storage, if that is in host memory and is not tracked.
+pub(crate) fn in_place<T>(tensor: Tensor<1>, read: impl FnOnce(&[f32]) -> T) -> Option<T> {
+    if tensor.dtype() != DType::F32 {
+        return None;
     }
-    let parameters = parameters.into_dispatch();
-    let parameters = match &parameters.kind {
+    let tensor = tensor.into_dispatch();
+    Some(read(&match &tensor.kind {
         #[cfg(feature = "ndarray")]
         DispatchTensorKind::NdArray(tensor) => burn::backend::NdArray::read(tensor.as_float()),
         #[cfg(feature = "flex")]
         DispatchTensorKind::Flex(tensor) => burn::backend::Flex::read(tensor.as_float()),
-        _ => return false,
-    };
-    kernel::mlp::infer(&parameters, input, widths, output);
-    true
+        _ => return None,
+    }))
 }
 
 fn unary<const D: usize>(input: Tensor<2>, kernel: Kernel<'_, 1>) -> Tensor<D> {
     Tensor::from_dispatch(Dispatch::unary(input.into_dispatch(), kernel))
 }
 
-fn binary<const S: usize, const D: usize>(
-    first: Tensor<2>,
-    second: Tensor<S>,
-    kernel: Kernel<'_, 2>,
-) -> Tensor<D> {
+fn binary<const D: usize>(first: Tensor<2>, second: Tensor<2>, kernel: Kernel<'_, 2>) -> Tensor<D> {
     Tensor::from_dispatch(Dispatch::binary(first.into_dispatch(), second.into_dispatch(), kernel))
 }
 

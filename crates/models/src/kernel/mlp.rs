@@ -7,7 +7,7 @@ use super::{
     scratch::{LINE, Scratch},
     tanh::tanh,
 };
-use crate::{Activation, Layer, Rows, Widths};
+use crate::{Activation, Layer, Rows, Widths, threads};
 
 /// What the backward pass needs of a forward pass.
 #[derive(Clone, Debug)]
@@ -175,15 +175,21 @@ impl Tape {
                 end -= batch * stride;
                 Matrix::by_rows(&self.units[end..], stride)
             });
-            if let Some(gradient) = &mut parameter_gradient {
-                self.layer_gradient(layer, inputs, deltas, gradient);
-            }
-
-            let weights = Matrix::by_rows(&parameters[layer.weights()], layer.outputs).transposed();
-            let is_sparse = is_relu && layer.activation.is_some();
-            if let Some(inputs) = inputs {
-                let mut earlier = Scratch::new(batch * stride);
-                let (columns, depth, out) = (layer.inputs, layer.outputs, &mut earlier[..]);
+            let mut spare = inputs.map(|_| Scratch::new(batch * stride));
+            let of_parameters = || {
+                if let Some(gradient) = &mut parameter_gradient {
+                    self.layer_gradient(layer, inputs, deltas, gradient);
+                }
+            };
+            let of_inputs = || {
+                let weights =
+                    Matrix::by_rows(&parameters[layer.weights()], layer.outputs).transposed();
+                let (columns, depth, is_sparse) =
+                    (layer.inputs, layer.outputs, is_relu && layer.activation.is_some());
+                if let (0, Some(gradient)) = (index, &mut input_gradient) {
+                    multiply_into(gradient, [columns, depth], deltas, is_sparse, weights);
+                }
+                let (inputs, out) = (inputs?, &mut spare.as_mut()?[..]);
                 Product {
                     rows: batch,
                     columns,
@@ -197,17 +203,17 @@ impl Tape {
                 .run();
                 match is_relu {
                     // A branch would become a masked store, which some CPUs are very slow at.
-                    true => zip_rows(&mut earlier, columns, inputs, |sum, unit| {
-                        sum * f32::from(unit > 0.0)
-                    }),
-                    false => zip_rows(&mut earlier, columns, inputs, |sum, unit| {
-                        sum - sum * (unit * unit)
-                    }),
+                    true => zip_rows(out, columns, inputs, |sum, unit| sum * f32::from(unit > 0.0)),
+                    false => zip_rows(out, columns, inputs, |sum, unit| sum - sum * (unit * unit)),
                 }
-                hidden_deltas = Some(earlier);
-            } else if let Some(gradient) = &mut input_gradient {
-                multiply_into(gradient, [layer.inputs, layer.outputs], deltas, is_sparse, weights);
-            }
+                Some(())
+            };
+            threads::join_large(
+                if index > 0 { batch * layer.weights().len() } else { 0 },
+                of_inputs,
+                of_parameters,
+            );
+            hidden_deltas = spare;
         }
         if let Some(gradient) = parameter_gradient {
             widths.clear_constant_weights(gradient);

@@ -22,8 +22,6 @@ const CACHED: usize = 64 * 1024;
 const FEWEST_ROWS: usize = 12;
 /// Fewer columns than this would leave most of a vector idle, so such a product is turned over.
 const NARROW: usize = 8;
-/// The multiplications that make a share worth handing to another thread.
-const SHARE: usize = 1 << 20;
 
 /// A matrix within a slice.
 #[derive(Clone, Copy)]
@@ -95,7 +93,8 @@ impl Product<'_> {
             }
             return;
         }
-        let shares = (self.rows * self.columns * self.depth / SHARE).min(self.rows / FEWEST_ROWS);
+        let shares = (self.rows * self.columns * self.depth / threads::WORTH_SHARING)
+            .min(self.rows / FEWEST_ROWS);
         self.run_in_shares(if shares > 1 { shares.min(threads::count()) } else { 1 });
     }
 

@@ -8,6 +8,9 @@ use std::{
 /// The floats in one cache line.
 pub const LINE: usize = 16;
 
+/// A thread that drops what others made would otherwise hoard it.
+const MOST_SPARE: usize = 16;
+
 thread_local! {
     static SPARE: RefCell<Vec<Vec<f32>>> = const { RefCell::new(Vec::new()) };
 }
@@ -47,6 +50,11 @@ impl DerefMut for Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         // The pool is already gone if the thread is ending.
-        let _ = SPARE.try_with(|spare| spare.borrow_mut().push(std::mem::take(&mut self.storage)));
+        let _ = SPARE.try_with(|spare| {
+            let mut spare = spare.borrow_mut();
+            if spare.len() < MOST_SPARE {
+                spare.push(std::mem::take(&mut self.storage));
+            }
+        });
     }
 }

@@ -27,7 +27,7 @@ pub fn loss(
     targets: &[f32],
     weights: Option<&[f32]>,
     penalty: Penalty,
-) -> Evaluation<2> {
+) -> Evaluation<1> {
     let (columns, share) = (values.len() / actions.len(), (actions.len() as f32).recip());
     let mut total = 0.0;
     let slopes = actions.iter().zip(targets).enumerate().map(|(row, (action, target))| {
@@ -43,6 +43,6 @@ pub fn loss(
         total += cost * weight;
         Slope::new(row * columns + action, 0, slope * weight * share)
     });
-    let slopes = [slopes.collect(), Vec::new()];
+    let slopes = [slopes.collect()];
     Evaluation { values: vec![total * share], columns: None, slopes }
 }

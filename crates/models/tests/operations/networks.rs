@@ -52,6 +52,10 @@ fn check_network(widths: &Widths, rows: usize, seed: u64, devices: impl Iterator
         let gradients = weigh(network.forward(tracked_input.clone())).backward();
         assert_close(&floats(tracked_input.grad(&gradients).unwrap()), &for_input, &device);
 
+        let (_, gradient) =
+            network.differentiate(|network| weigh(network.forward(Input::Values(input.clone()))));
+        assert_close(&floats(gradient), &for_parameters, &device);
+
         let hot =
             Vec::from_iter((0..rows).map(|row| (row * row + seed as usize % 99) % widths.inputs()));
         let dense = hot
