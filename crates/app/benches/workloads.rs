@@ -97,9 +97,11 @@ fn time(line: &str, cores: &str) -> [f64; 2] {
     let mut child =
         command.current_dir(&desk).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let status = format!("/proc/{}/status", child.id());
+    // With every core busy, watching would take time from the run.
+    let pause = Duration::from_millis(if cores == "0" { 20 } else { 1000 });
     let watcher = std::thread::spawn(move || {
         let read = || {
-            std::thread::sleep(Duration::from_millis(20));
+            std::thread::sleep(pause);
             let status = fs::read_to_string(&status).ok()?;
             status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<f64>().ok()
         };
