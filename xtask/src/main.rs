@@ -110,7 +110,7 @@ fn cargo(subcommand: &str) -> Command {
 fn build(subcommand: &str, features: &[String]) -> Command {
     if features.iter().any(|feature| feature == "wgpu") && !is_built("burn_wgpu") {
         eprintln!(
-            "The first build with wgpu is slow: about 10 minutes on two cores. Later runs start at once."
+            "The first build with wgpu is slow: about 12 minutes on two cores. Later runs start at once."
         );
     } else if !is_built("burn_train") {
         eprintln!(
