@@ -72,8 +72,10 @@ impl Drop for Cluster {
 #[ignore = "needs Slurm"]
 fn scores_from_slurm_equal_local_ones_even_after_a_task_is_requeued() {
     let (cluster, desk) = (Cluster::start(), Desk::new());
-    let (line, out) =
-        ("study dqn --steps 30000 --seeds 4 --set hidden=32,32", "it's a $(touch x) \"study\" 5%j");
+    let (line, out) = (
+        "study dqn --steps 100000 --seeds 4 --set hidden=32,32",
+        "it's a $(touch x) \"study\" 5%j",
+    );
     let slurm = |line: &str| {
         let mut command = desk.command(line);
         command.env("SLURM_CONF", cluster.config());

@@ -111,13 +111,9 @@ fn a_study_or_a_search_that_is_stopped_or_killed_redoes_no_finished_run() {
     use rustix::process::Signal;
 
     for signal in [Signal::TERM, Signal::KILL] {
-        assert_resumes("study q-learning --seeds 60", "arm-1/seed-1", signal);
+        assert_resumes("study q-learning --seeds 150", "arm-1/seed-1", signal);
     }
-    assert_resumes(
-        "tune q-learning --trials 10 --episodes 300",
-        "trial-2/seed-1000000",
-        Signal::INT,
-    );
+    assert_resumes("tune q-learning --trials 10", "trial-2/seed-1000000", Signal::INT);
 }
 
 #[test]

@@ -32,4 +32,4 @@ class Fragile(gymnasium.Env):  # type: ignore[misc,type-arg,unused-ignore]
         return self.answer, int(self.np_random.integers(3))
 
 
-gymnasium.register("Fragile-v0", entry_point=Fragile, max_episode_steps=10)
+gymnasium.register("Fragile-v0", entry_point="fragile:Fragile", max_episode_steps=10)
