@@ -14,3 +14,4 @@ mod text;
 pub use folder::{Contents, FolderError, Lock, RunFolder, failed, read_limited, write_whole};
 pub use logs::{LogPosition, Logs, ValidationRow};
 pub use score::Score;
+pub use text::{grouped, plain};

@@ -2,7 +2,7 @@
 
 /// `text` with its control characters spelled out, so that it cannot steer a terminal, reverse the
 /// text around it or make XML invalid.
-pub(crate) fn plain(text: &str) -> String {
+pub fn plain(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
     for letter in text.chars() {
         let steers = matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -64,7 +64,7 @@ pub(crate) fn fit(text: &str, size: f64, room: f64) -> String {
 }
 
 /// A whole number with its thousands marked.
-pub(crate) fn grouped(number: u64) -> String {
+pub fn grouped(number: u64) -> String {
     match number {
         0..1000 => number.to_string(),
         _ => format!("{},{:03}", grouped(number / 1000), number % 1000),

@@ -6,6 +6,7 @@ use std::{
 };
 
 use bellows_runs::{Score, report::Table};
+pub use bellows_runs::{grouped as count, plain};
 use serde::Serialize;
 
 use crate::{environment, error::Error};
@@ -27,14 +28,6 @@ pub fn json(value: &impl Serialize) -> Result<(), Error> {
 /// Prints progress to standard error. A run is not worth ending because nobody is watching it.
 pub fn note(text: impl Display) {
     let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
-}
-
-/// With commas between the thousands.
-pub fn count(number: u64) -> String {
-    match number / 1000 {
-        0 => number.to_string(),
-        thousands => format!("{},{:03}", count(thousands), number % 1000),
-    }
 }
 
 /// With as many digits as help at its size.
@@ -70,14 +63,6 @@ pub fn labelled(lines: &[(&str, String)]) -> String {
 pub fn table(table: &Table, keys: usize) -> String {
     let terminal = io::stdout().is_terminal().then(crossterm::terminal::size).and_then(Result::ok);
     table.text_within(terminal.map_or(usize::MAX, |(columns, _)| columns.into()), keys)
-}
-
-/// A user's text, with nothing in it that a terminal would act on.
-pub fn plain(text: &str) -> String {
-    let shown = |letter: char| {
-        if letter.is_control() { letter.escape_debug().to_string() } else { letter.into() }
-    };
-    text.chars().map(shown).collect()
 }
 
 /// With its first letter a capital, if that is ASCII.
