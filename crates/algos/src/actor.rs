@@ -4,7 +4,7 @@
 //! the action's bounds are -1 and 1. A draw is clamped on its way out, and learned from unclamped.
 
 use bellows_envs::{Batch, Purpose, Space, Stream, Value};
-use bellows_models::{Actions, Activation, Mlp, definition::LOG_ROOT_TWO_PI};
+use bellows_models::{Activation, Mlp, definition::LOG_ROOT_TWO_PI};
 use libm::{expf, logf};
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -137,14 +137,6 @@ impl Actor {
     }
 }
 
-/// Draws as the losses read them.
-pub fn as_actions(draws: &Batch) -> Actions<'_> {
-    match draws {
-        Batch::Indices(indices) => Actions::Indices(indices),
-        Batch::Vectors { values, .. } => Actions::Vectors(values),
-    }
-}
-
 /// An index, its log-probability and the entropy.
 fn categorical(logits: &[f32], odds: &mut Vec<f32>, stream: &mut Stream) -> (usize, [f32; 2]) {
     let highest = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
@@ -179,13 +171,13 @@ fn gaussian(outputs: &[f32], draw: &mut Vec<f32>, stream: &mut Stream) -> [f32; 
 #[cfg(test)]
 mod tests {
     use bellows_envs::Seed;
-    use bellows_models::{definition::log_prob_and_entropy, matrix};
+    use bellows_models::{Numbers, Samples, definition::log_prob_and_entropy};
 
     use super::*;
     use crate::testing::{assert_near, cpu};
 
-    fn as_the_loss_sees(outputs: &[f32], actions: Actions<'_>) -> [f32; 2] {
-        log_prob_and_entropy(matrix(outputs.into(), outputs.len(), &cpu()), actions)
+    fn as_the_loss_sees(outputs: &[f32], actions: &Samples) -> [f32; 2] {
+        log_prob_and_entropy(Numbers::from(outputs.to_vec()).matrix(outputs.len(), &cpu()), actions)
             .map(|value| value.into_scalar::<f32>())
     }
 
@@ -201,14 +193,14 @@ mod tests {
 
         let (index, found) = categorical(&logits, &mut Vec::new(), &mut stream);
         assert_near(&found, &[[0.25_f32, 0.75][index].ln(), 0.562_335]);
-        assert_near(&found, &as_the_loss_sees(&logits, Actions::Indices(&[index])));
+        assert_near(&found, &as_the_loss_sees(&logits, &Samples::Indices(vec![index].into())));
     }
 
     #[test]
     fn a_gaussian_agrees_with_the_loss() {
         let (outputs, mut draw) = ([1.0, -2.0, 0.0, 2_f32.ln()], Vec::new());
         let found = gaussian(&outputs, &mut draw, &mut Seed(0).stream(Purpose::Exploration));
-        assert_near(&found, &as_the_loss_sees(&outputs, Actions::Vectors(&draw)));
+        assert_near(&found, &as_the_loss_sees(&outputs, &Samples::Vectors(draw.into())));
         assert_near(&found[1..], &[2.0 * 1.418_938_5 + 2_f32.ln()]);
     }
 }

@@ -10,8 +10,8 @@
 
 use bellows_envs::{Batch, Purpose, Status, Stream, Transition, Value};
 use bellows_models::{
-    Activation, Adam, Input, Mlp, Penalty, Stored, definition::pick, double_td_target, td_loss,
-    td_target, threads,
+    Activation, Adam, Mlp, Numbers, Penalty, Samples, Stored, definition::pick, double_td_target,
+    td_loss, td_target, threads,
 };
 use burn::tensor::Tensor;
 use rand::RngExt;
@@ -178,8 +178,8 @@ impl Dqn {
         })
     }
 
-    fn values(&self, network: &Mlp, input: &Input) -> Tensor<2> {
-        let outputs = network.forward(input.clone());
+    fn values(&self, network: &Mlp, input: &Samples) -> Tensor<2> {
+        let outputs = network.forward(input);
         match &self.joiner {
             Some(joiner) => joiner.forward(outputs),
             None => outputs,
@@ -202,7 +202,7 @@ impl Dqn {
         &mut self,
         batch: &Minibatch,
         known: Option<Tensor<1>>,
-        weights: Option<&[f32]>,
+        weights: Option<&Numbers>,
     ) -> (Tensor<2>, Tensor<1>) {
         let (size, mut used) = (batch.rewards.len() * self.target.widths().parameter_count(), None);
         let (loss, gradient) = self.online.mlp.differentiate(|online| {
@@ -225,14 +225,16 @@ impl Dqn {
             Some(priorities) => {
                 let (rows, weights) =
                     priorities.sample(self.settings.batch_size, &mut self.sampling);
-                (rows, Some(weights))
+                (rows, Some(Numbers::from(weights)))
             }
             None => (self.replay.sample(self.settings.batch_size, &mut self.sampling), None),
         };
         let batch = self.replay.minibatch(&rows, &self.online.encoding);
-        let (values, targets) = self.descend(&batch, None, weights.as_deref());
+        let Minibatch { observations, actions, rewards, discounts, next } = &batch;
+        self.target.upload(&[observations, actions, rewards, discounts, next, &weights]);
+        let (values, targets) = self.descend(&batch, None, weights.as_ref());
         for _ in 1..self.settings.batch_repeats {
-            self.descend(&batch, Some(targets.clone()), weights.as_deref());
+            self.descend(&batch, Some(targets.clone()), weights.as_ref());
         }
         if let Some(priorities) = &mut self.priorities {
             let errors = pick(values.without_autodiff(), taken(&batch)) - targets;
@@ -244,8 +246,10 @@ impl Dqn {
     }
 }
 
-fn taken(batch: &Minibatch) -> &[usize] {
-    let Batch::Indices(actions) = &batch.actions else { unreachable!("the actions are discrete") };
+fn taken(batch: &Minibatch) -> &Numbers<usize> {
+    let Samples::Indices(actions) = &batch.actions else {
+        unreachable!("the actions are discrete")
+    };
     actions
 }
 
@@ -330,7 +334,7 @@ impl Agent for Dqn {
 #[cfg(test)]
 mod tests {
     use bellows_envs::{CartPole, Env, Group, Seed};
-    use bellows_models::{Device, Widths, matrix};
+    use bellows_models::{Device, Widths};
 
     use super::*;
     use crate::testing::{assert_near, devices, discrete, with_setup};
@@ -343,11 +347,11 @@ mod tests {
         (agent.online.mlp, agent.target) =
             (linear([1.0, 2.0, 0.0, 0.0]), linear([3.0, 0.0, 0.0, 1.0]));
         let batch = Minibatch {
-            observations: matrix(vec![1.0, 1.5], 1, device).into(),
-            actions: Batch::Indices(vec![1, 0]),
-            rewards: vec![1.0, 1.0],
-            discounts: vec![0.5, 0.0],
-            next: matrix(vec![2.0, 100.0], 1, device).into(),
+            observations: Samples::Vectors(vec![1.0, 1.5].into()),
+            actions: Samples::Indices(vec![1, 0].into()),
+            rewards: vec![1.0, 1.0].into(),
+            discounts: vec![0.5, 0.0].into(),
+            next: Samples::Vectors(vec![2.0, 100.0].into()),
         };
         (agent, batch)
     }
@@ -355,16 +359,19 @@ mod tests {
     #[test]
     fn the_loss_matches_a_hand_worked_batch() {
         for device in devices() {
-            let value = |loss, double, weights| {
+            let value = |loss, double, weights: Option<Numbers>| {
                 let (mut agent, batch) =
                     linear_agent(Settings { loss, double, ..Settings::default() }, &device);
-                agent.descend(&batch, None, weights);
+                agent.descend(&batch, None, weights.as_ref());
                 agent.metrics().unwrap()[0].unwrap()
             };
             // The errors are 2 - (1 + 0.5 * 6) = -2, and 1.5 - 1 = 0.5.
             assert_eq!(value(Penalty::Squared, false, None), (4.0 + 0.25) / 2.0);
             assert_eq!(value(Penalty::Huber, false, None), (1.5 + 0.125) / 2.0);
-            assert_eq!(value(Penalty::Squared, false, Some(&[0.5, 1.0])), (2.0 + 0.25) / 2.0);
+            assert_eq!(
+                value(Penalty::Squared, false, Some(vec![0.5, 1.0].into())),
+                (2.0 + 0.25) / 2.0
+            );
             // The online network prefers the second action, so the first error is 2 - (1 + 0.5 * 1).
             assert_eq!(value(Penalty::Squared, true, None), 0.25);
         }
@@ -377,7 +384,7 @@ mod tests {
         let (widths, device) = (agent.target.widths().clone(), agent.target.device());
         agent.online.mlp = Mlp::from_values(widths, vec![1.0, 5.0, 10.0, 0.0, 0.0, 0.5], &device);
         for _ in 0..2 {
-            let trained = agent.values(&agent.online.mlp, &Input::OneHot(vec![0]));
+            let trained = agent.values(&agent.online.mlp, &Samples::Indices(vec![0].into()));
             assert_near(&trained.try_into_vec_as().unwrap(), &[8.5, 12.5]);
             assert_near(&agent.policy().values().unwrap(), &[8.0, 12.0, 0.5, 0.5]);
             agent.adopt(&agent.policy()).unwrap();

@@ -1,7 +1,7 @@
 //! From an observation to a network's input.
 
 use bellows_envs::{Batch, Space, Value};
-use bellows_models::Input;
+use bellows_models::Samples;
 use serde::{Deserialize, Serialize};
 
 use crate::SettingError;
@@ -82,23 +82,23 @@ impl Encoding {
     pub(crate) fn input<'a>(
         &self,
         observations: impl ExactSizeIterator<Item = Value<'a>>,
-    ) -> Input {
+    ) -> Samples {
         if let Self::OneHot(_) = self {
-            return Input::OneHot(observations.map(Value::index).collect());
+            return Samples::Indices(observations.map(Value::index).collect());
         }
         let mut inputs = vec![0.0; observations.len() * self.width()];
         self.scale(observations.map(Value::vector), &mut inputs);
-        Input::Values(inputs)
+        Samples::Vectors(inputs.into())
     }
 
     /// A network's input for these rows of `observations`.
-    pub(crate) fn select(&self, observations: &Batch, rows: &[usize]) -> Input {
+    pub(crate) fn select(&self, observations: &Batch, rows: &[usize]) -> Samples {
         let &Batch::Vectors { size, ref values } = observations else {
             return self.input(rows.iter().map(|&row| observations.get(row)));
         };
         let mut inputs = vec![0.0; rows.len() * size];
         self.scale(rows.iter().map(|row| &values[row * size..][..size]), &mut inputs);
-        Input::Values(inputs)
+        Samples::Vectors(inputs.into())
     }
 
     /// Fills `inputs` with the scaled observations.
@@ -144,16 +144,16 @@ fn scale<'a>(
 }
 
 /// These rows of `batch`, as they are.
-pub(crate) fn select(batch: &Batch, rows: &[usize]) -> Batch {
+pub(crate) fn select(batch: &Batch, rows: &[usize]) -> Samples {
     match batch {
-        Batch::Indices(indices) => Batch::Indices(rows.iter().map(|&row| indices[row]).collect()),
+        Batch::Indices(indices) => Samples::Indices(rows.iter().map(|&row| indices[row]).collect()),
         Batch::Vectors { size: 1, values } => {
-            Batch::Vectors { size: 1, values: rows.iter().map(|&row| values[row]).collect() }
+            Samples::Vectors(rows.iter().map(|&row| values[row]).collect())
         }
         &Batch::Vectors { size, ref values } => {
             let mut chosen = Vec::with_capacity(rows.len() * size);
             rows.iter().for_each(|row| chosen.extend(&values[row * size..][..size]));
-            Batch::Vectors { size, values: chosen }
+            Samples::Vectors(chosen.into())
         }
     }
 }

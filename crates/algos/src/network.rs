@@ -46,14 +46,6 @@ impl Network {
         Ok(self.outputs.chunks_exact(self.mlp.widths().outputs()))
     }
 
-    /// The same, as a tensor.
-    pub(crate) fn forward<'a>(
-        &self,
-        observations: impl ExactSizeIterator<Item = Value<'a>>,
-    ) -> burn::tensor::Tensor<2> {
-        self.mlp.forward(self.encoding.input(observations))
-    }
-
     /// A copy that has only the first `count` outputs.
     pub(crate) fn first_outputs(&self, count: usize) -> Self {
         let mlp = match self.mlp.widths() {

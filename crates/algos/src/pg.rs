@@ -5,16 +5,17 @@
 
 use bellows_envs::{Batch, Space, Status, Transition, Value};
 use bellows_models::{
-    Actions, Activation, Adam, Mlp, Stored, definition::log_prob_and_entropy, matrix, squared_error,
+    Activation, Adam, Mlp, Numbers, Samples, Stored, definition::log_prob_and_entropy,
+    squared_error,
 };
 use burn::tensor::{Tensor, activation::softmax};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Agent, Algorithm, Fault, Policy, SettingError, Setup,
-    actor::{Actor, Shape, as_actions},
+    actor::{Actor, Shape},
     agent::{read_loss, slot},
-    limits,
+    encoding, limits,
     moments::Moments,
 };
 
@@ -131,22 +132,22 @@ fn standardise(returns: &[f32], centre: bool) -> Vec<f32> {
 /// The sum over an episode of `weight * cost - entropy bonus`.
 fn loss(
     outputs: Tensor<2>,
-    actions: Actions<'_>,
-    weights: &[f32],
+    actions: &Samples,
+    weights: &Numbers,
     settings: &Settings,
 ) -> Tensor<1> {
     let ([_, columns], device) = (outputs.dims(), outputs.device());
     let [log_probs, entropy] = log_prob_and_entropy(outputs.clone(), actions);
     let costs = match (settings.loss, actions) {
-        (Loss::Squared, Actions::Indices(taken)) => {
+        (Loss::Squared, Samples::Indices(taken)) => {
             let one_hot =
                 taken.iter().flat_map(|&taken| (0..columns).map(move |a| f32::from(a == taken)));
-            let error = softmax(outputs, 1) - matrix(one_hot.collect(), columns, &device);
+            let error = softmax(outputs, 1) - Numbers::from_iter(one_hot).matrix(columns, &device);
             error.square().mean_dim(1).reshape([-1])
         }
         _ => -log_probs,
     };
-    (costs * Tensor::from_data(weights, &device) - entropy * settings.entropy).sum()
+    (costs * weights.tensor(&device) - entropy * settings.entropy).sum()
 }
 
 /// An episode so far.
@@ -181,28 +182,32 @@ impl PolicyGradient {
         let device = network.mlp.device();
         let input = network.encoding.input(episode.observations.iter());
 
-        let weights = if let Some((critic, optimiser)) = &mut self.critic {
-            let value = |seen| critic.forward(network.encoding.input([seen].into_iter()));
+        let weights: Numbers = if let Some((critic, optimiser)) = &mut self.critic {
+            let value = |seen| critic.forward(&network.encoding.input([seen].into_iter()));
             let beyond = cut_at.map(|seen| value(seen).try_into_scalar::<f32>()).transpose()?;
             let beyond = beyond.unwrap_or(0.0) * self.returns.size();
             let mut returns = discounted_returns(&episode.rewards, gamma, beyond);
             self.returns.add(returns.iter().copied());
             returns.iter_mut().for_each(|value| *value /= self.returns.size());
 
-            let forecasts: Vec<f32> = critic.forward(input.clone()).try_into_vec_as()?;
-            let targets = Tensor::from_data(&returns[..], &device);
-            let (_, gradient) = critic
-                .differentiate(|critic| squared_error(critic.forward(input.clone()), targets));
+            let returns = Numbers::from(returns);
+            critic.upload(&[&input, &returns]);
+            let forecasts: Vec<f32> = critic.forward(&input).try_into_vec_as()?;
+            let targets = returns.tensor(&device);
+            let (_, gradient) =
+                critic.differentiate(|critic| squared_error(critic.forward(&input), targets));
             optimiser.step(critic, gradient);
             returns.iter().zip(forecasts).map(|(value, forecast)| value - forecast).collect()
         } else {
             let returns = discounted_returns(&episode.rewards, gamma, 0.0);
-            standardise(&returns, self.settings.baseline == Baseline::Mean)
+            standardise(&returns, self.settings.baseline == Baseline::Mean).into()
         };
+        let draws = encoding::select(&episode.draws, &Vec::from_iter(0..weights.len()));
+        network.mlp.upload(&[&input, &draws, &weights]);
 
-        let (loss, gradient) = network.mlp.differentiate(|actor| {
-            loss(actor.forward(input), as_actions(&episode.draws), &weights, &self.settings)
-        });
+        let (loss, gradient) = network
+            .mlp
+            .differentiate(|actor| loss(actor.forward(&input), &draws, &weights, &self.settings));
         self.optimiser.step(&mut network.mlp, gradient);
         self.latest_loss = Some(Stored(loss));
         self.latest_entropy = self.actor.take_entropy().or(self.latest_entropy);
@@ -255,7 +260,7 @@ impl Agent for PolicyGradient {
 
 #[cfg(test)]
 mod tests {
-    use bellows_models::{Input, Widths};
+    use bellows_models::Widths;
 
     use super::*;
     use crate::testing::{agent_for, assert_near, devices, discrete, step};
@@ -297,8 +302,13 @@ mod tests {
             let result = |kind, entropy| {
                 let settings = Settings { loss: kind, entropy, ..Settings::default() };
                 let (value, gradient) = logits.differentiate(|logits| {
-                    let outputs = logits.forward(Input::OneHot(vec![0, 0]));
-                    loss(outputs, Actions::Indices(&[0, 1]), &[1.5, 1.0], &settings)
+                    let outputs = logits.forward(&Samples::Indices(vec![0, 0].into()));
+                    loss(
+                        outputs,
+                        &Samples::Indices(vec![0, 1].into()),
+                        &vec![1.5, 1.0].into(),
+                        &settings,
+                    )
                 });
                 [&[value.into_scalar::<f32>()], &gradient.try_into_vec_as::<f32>().unwrap()[2..]]
                     .concat()

@@ -6,15 +6,16 @@
 
 use bellows_envs::{Batch, Purpose, Stream, Transition, Value};
 use bellows_models::{
-    Activation, Adam, Input, Mlp, Stored, Surrogate, squared_error, surrogate_loss, threads,
+    Activation, Adam, Mlp, Numbers, Samples, Stored, Surrogate, squared_error, surrogate_loss,
+    threads,
 };
-use burn::tensor::Tensor;
+
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Agent, Algorithm, Encoding, Fault, Network, Policy, SettingError, Setup,
-    actor::{Actor, Shape, as_actions},
+    actor::{Actor, Shape},
     agent::read_loss,
     encoding, limits,
     moments::Moments,
@@ -223,24 +224,29 @@ impl Ppo {
                 let input = |rows| encoding.select(&rollout.observations, rows);
                 order.chunks(settings.batch_size).map(move |rows| (rows, input(rows)))
             };
-            let teach_actor = |(rows, input): (&[usize], Input)| {
-                let draws = encoding::select(&rollout.draws, rows);
+            let teach_actor = |(rows, input): (&[usize], Samples)| {
+                let actions = &encoding::select(&rollout.draws, rows);
+                let [old_log_probs, advantages] =
+                    &[&rollout.log_probs, &advantages].map(|all| select(all, rows));
+                actor.upload(&[&input, actions, old_log_probs, advantages]);
                 let batch = Surrogate {
-                    actions: as_actions(&draws),
-                    old_log_probs: &select(&rollout.log_probs, rows),
-                    advantages: &select(&advantages, rows),
+                    actions,
+                    old_log_probs,
+                    advantages,
                     clip: settings.clip as f32,
                     entropy: settings.entropy as f32,
                 };
                 let (loss, gradient) =
-                    actor.differentiate(|actor| surrogate_loss(actor.forward(input), &batch));
+                    actor.differentiate(|actor| surrogate_loss(actor.forward(&input), &batch));
                 actor_optimiser.step(actor, gradient);
                 Stored(loss)
             };
-            let teach_critic = |(rows, input): (&[usize], Input)| {
-                let targets = Tensor::from_data(&select(&returns, rows)[..], &device);
+            let teach_critic = |(rows, input): (&[usize], Samples)| {
+                let targets = select(&returns, rows);
+                critic.upload(&[&input, &targets]);
+                let targets = targets.tensor(&device);
                 let (loss, gradient) =
-                    critic.differentiate(|critic| squared_error(critic.forward(input), targets));
+                    critic.differentiate(|critic| squared_error(critic.forward(&input), targets));
                 critic_optimiser.step(critic, gradient);
                 Stored(loss)
             };
@@ -258,7 +264,7 @@ impl Ppo {
     }
 }
 
-fn select(values: &[f32], rows: &[usize]) -> Vec<f32> {
+fn select(values: &[f32], rows: &[usize]) -> Numbers {
     rows.iter().map(|&row| values[row]).collect()
 }
 
@@ -271,7 +277,7 @@ fn values_of(
 ) -> Result<Vec<f32>, Fault> {
     if observations.len() <= most_rows {
         let input = encoding.input(observations.iter().copied());
-        return Ok(critic.forward(input).try_into_vec_as()?);
+        return Ok(critic.forward(&input).try_into_vec_as()?);
     }
     let (first, second) = observations.split_at(observations.len() / 2);
     let half = |half| move || values_of(half, encoding, critic, most_rows);

@@ -4,7 +4,7 @@
 //! alone: no replay and no target network, which are what DQN adds. A terminal state is worth 0.
 
 use bellows_envs::{Batch, Purpose, Status, Stream, Transition, Value};
-use bellows_models::{Mlp, Penalty, Stored, td_loss, td_target};
+use bellows_models::{Mlp, Numbers, Penalty, Stored, td_loss, td_target};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -96,13 +96,17 @@ impl Agent for QNetwork {
 
     fn observe(&mut self, step: &Transition<'_>) -> Result<(), Fault> {
         let discount = if step.status == Status::Terminated { 0.0 } else { self.settings.gamma };
-        let next_values = self.network.forward([step.next].into_iter());
-        let target = td_target(next_values, &[step.reward as f32], &[discount as f32]);
-
         let Network { encoding, mlp, .. } = &mut self.network;
-        let input = encoding.input([step.observation].into_iter());
+        let [input, next] =
+            [step.observation, step.next].map(|seen| encoding.input([seen].into_iter()));
+        let [reward, discount] =
+            [step.reward, discount].map(|value| Numbers::from(vec![value as f32]));
+        let action = Numbers::from(vec![step.action.index()]);
+        mlp.upload(&[&input, &action, &reward, &discount, &next]);
+
+        let target = td_target(mlp.forward(&next), &reward, &discount);
         let (loss, gradient) = mlp.differentiate(|layer| {
-            td_loss(layer.forward(input), &[step.action.index()], target, None, Penalty::Squared)
+            td_loss(layer.forward(&input), &action, target, None, Penalty::Squared)
         });
         mlp.descend(gradient, self.settings.learning_rate as f32);
 

@@ -1,7 +1,7 @@
 //! Experience replay (Lin, 1992), of n-step returns.
 
 use bellows_envs::{Batch, Spec, Stream, Transition, Value};
-use bellows_models::Input;
+use bellows_models::{Numbers, Samples};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -20,11 +20,11 @@ pub struct Experience<'a> {
 
 /// Experiences, a row each, as networks read them.
 pub struct Minibatch {
-    pub observations: Input,
-    pub actions: Batch,
-    pub rewards: Vec<f32>,
-    pub discounts: Vec<f32>,
-    pub next: Input,
+    pub observations: Samples,
+    pub actions: Samples,
+    pub rewards: Numbers,
+    pub discounts: Numbers,
+    pub next: Samples,
 }
 
 /// The latest `capacity` experiences. It takes memory only as it fills.
@@ -133,12 +133,12 @@ mod tests {
                     continue;
                 }
                 let batch = replay.minibatch(&replay.sample(200, &mut stream), &Encoding::OneHot(99));
-                let (Input::OneHot(items), Input::OneHot(next)) = (batch.observations, batch.next) else { panic!() };
+                let [Samples::Indices(items), Samples::Indices(actions), Samples::Indices(next)] = [batch.observations, batch.actions, batch.next] else { panic!() };
                 for (row, &item) in items.iter().enumerate() {
-                    assert_eq!((batch.actions.get(row).index(), batch.rewards[row]), (item + 30, item as f32));
+                    assert_eq!((actions[row], batch.rewards[row]), (item + 30, item as f32));
                     assert!((item + 60..item + 60 + n_step).contains(&next[row]));
                 }
-                assert_eq!(BTreeSet::from_iter(items), (stored.saturating_sub(capacity)..stored).collect());
+                assert_eq!(BTreeSet::from_iter(items.iter().copied()), (stored.saturating_sub(capacity)..stored).collect());
             }
         }
     }

@@ -7,7 +7,7 @@
 
 use bellows_envs::{Batch, Purpose, Space, Status, Stream, Transition, Value};
 use bellows_models::{
-    Activation, Adam, Input, Mlp, Stored, Widths, critic_input, matrix, negative_mean, soft_value,
+    Activation, Adam, Mlp, Numbers, Samples, Stored, Widths, negative_mean, soft_value,
     squared_error, squash, squashed_action, squashed_log_prob, td_target,
 };
 use burn::tensor::Tensor;
@@ -116,15 +116,31 @@ pub struct Sac {
 fn soft_values(
     actor: &Mlp,
     critics: [&Mlp; 2],
-    observations: Tensor<2>,
-    noise: &[f32],
+    observations: &Samples,
+    noise: &Numbers,
     temperature: f32,
 ) -> [Tensor<2>; 2] {
-    let outputs = actor.forward(observations.clone());
+    let outputs = actor.forward(observations);
     let log_probs = squashed_log_prob(outputs.clone(), noise);
-    let input = squashed_action(observations, outputs, noise);
+    let input = squashed_action(vectors(observations), outputs, noise);
     let [first, second] = critics.map(|critic| critic.forward(input.clone()));
     [soft_value([first, second, log_probs.clone()], temperature), log_probs]
+}
+
+fn vectors(samples: &Samples) -> &Numbers {
+    let Samples::Vectors(values) = samples else { unreachable!("both spaces are continuous") };
+    values
+}
+
+/// Each of `rows` observations followed by its action, as a critic reads them.
+fn side_by_side(observations: &[f32], actions: &[f32], rows: usize) -> Samples {
+    let mut values = Vec::with_capacity(observations.len() + actions.len());
+    let [observations, actions] =
+        [observations, actions].map(|all| all.chunks_exact(all.len() / rows));
+    for (observation, action) in observations.zip(actions) {
+        observation.iter().chain(action).for_each(|&value| values.push(value));
+    }
+    Samples::Vectors(values.into())
 }
 
 impl Sac {
@@ -180,36 +196,34 @@ impl Sac {
     }
 
     fn update(&mut self) -> Result<(), Fault> {
-        let (device, size) = (self.actor.mlp.device(), self.bounds.low.len());
+        let size = self.bounds.low.len();
         let rows = self.replay.sample(self.settings.batch_size, &mut self.sampling);
-        let Minibatch {
-            observations: Input::Values(observations),
-            next: Input::Values(next),
-            actions: Batch::Vectors { values: actions, .. },
-            rewards,
-            discounts,
-        } = self.replay.minibatch(&rows, &self.actor.encoding)
-        else {
-            unreachable!("both spaces are continuous")
-        };
-        let [observations, next] =
-            [observations, next].map(|values| matrix(values, self.actor.encoding.width(), &device));
+        let Minibatch { observations, actions, rewards, discounts, next } =
+            &self.replay.minibatch(&rows, &self.actor.encoding);
+        let taken = side_by_side(vectors(observations), vectors(actions), rows.len());
         let [next_noise, noise] = [(); 2].map(|()| {
-            Vec::<f32>::from_iter(
-                actions.iter().map(|_| self.sampling.sample::<f32, _>(StandardNormal)),
+            Numbers::from_iter(
+                (0..rows.len() * size).map(|_| self.sampling.sample::<f32, _>(StandardNormal)),
             )
         });
+        self.actor.mlp.upload(&[
+            observations,
+            &taken,
+            rewards,
+            discounts,
+            next,
+            &next_noise,
+            &noise,
+        ]);
         let temperature = libm::expf(self.log_temperature);
 
         let target_critics = self.critics.each_ref().map(|critic| &critic.target);
         let [next_values, _] =
             soft_values(&self.actor.mlp, target_critics, next, &next_noise, temperature);
-        let targets = td_target(next_values, &rewards, &discounts);
-        let taken = critic_input(observations.clone(), &actions);
+        let targets = td_target(next_values, rewards, discounts);
         for Critic { online, target, optimiser } in &mut self.critics {
-            let (loss, gradient) = online.differentiate(|critic| {
-                squared_error(critic.forward(taken.clone()), targets.clone())
-            });
+            let (loss, gradient) = online
+                .differentiate(|critic| squared_error(critic.forward(&taken), targets.clone()));
             optimiser.step(online, gradient);
             target.approach(online, self.settings.target_tau as f32);
             self.latest_losses[1] = Some(Stored(loss));
@@ -324,8 +338,14 @@ mod tests {
             let critic =
                 |values: [f32; 3]| Mlp::from_values(Widths::new(2, &[], 1), values.into(), &device);
             let (high, low) = (critic([0.0, 0.0, 9.0]), critic([4.0, 2.0, 0.0]));
-            let found =
-                soft_values(&actor, [&high, &low], matrix(vec![0.25], 1, &device), &[0.25], 0.5);
+            let quarter = Numbers::from(vec![0.25]);
+            let found = soft_values(
+                &actor,
+                [&high, &low],
+                &Samples::Vectors(quarter.clone()),
+                &quarter,
+                0.5,
+            );
             let action = 0.462_117_f32;
             let log_prob = -0.031_25 - 0.918_938_5 - (1.0 - action * action).ln();
             let expected = [1.0 + 2.0 * action - 0.5 * log_prob, log_prob];

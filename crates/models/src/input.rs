@@ -1,22 +1,28 @@
 //! What a network can be given.
 
-use burn::tensor::{Device, Tensor, TensorData};
+use burn::tensor::Tensor;
+
+use crate::Samples;
 
 /// A batch of inputs, ready for a forward pass.
 #[derive(Clone, Debug)]
 #[allow(clippy::large_enum_variant, reason = "a box would cost an allocation per batch")]
-pub enum Input {
-    /// A tensor of the shape `[batch, inputs]`.
-    Dense(Tensor<2>),
-    /// The same in host memory, where a CPU kernel reads it with no tensor made.
-    Values(Vec<f32>),
-    /// For each row, the one input that is 1. The first layer then only looks up its weights.
-    OneHot(Vec<usize>),
+pub enum Input<'a> {
+    /// Of the shape `[batch, inputs]`.
+    Tensor(Tensor<2>),
+    /// Constants, through which no gradient flows.
+    Samples(&'a Samples),
 }
 
-impl From<Tensor<2>> for Input {
+impl From<Tensor<2>> for Input<'_> {
     fn from(tensor: Tensor<2>) -> Self {
-        Self::Dense(tensor)
+        Self::Tensor(tensor)
+    }
+}
+
+impl<'a> From<&'a Samples> for Input<'a> {
+    fn from(samples: &'a Samples) -> Self {
+        Self::Samples(samples)
     }
 }
 
@@ -37,10 +43,4 @@ impl Rows<'_> {
             Self::OneHot(indices) => indices.len(),
         }
     }
-}
-
-/// A tensor that takes over `values`, in rows of `columns`.
-pub fn matrix(values: Vec<f32>, columns: usize, device: &Device) -> Tensor<2> {
-    let shape = [values.len() / columns, columns];
-    Tensor::from_data(TensorData::new(values, shape), device)
 }

@@ -6,6 +6,7 @@ compile_error!("choose a backend with one of the features ndarray, flex and wgpu
 
 mod adam;
 mod backend;
+mod constants;
 pub mod definition;
 mod fused;
 mod input;
@@ -18,12 +19,13 @@ mod widths;
 pub use adam::Adam;
 pub use backend::{Backend, BackendError, Compute};
 pub use burn::tensor::{Device, TensorReadError};
-pub use definition::{Actions, Penalty, Surrogate};
+pub use constants::{Constant, Numbers, Samples};
+pub use definition::{Penalty, Surrogate};
 pub use fused::losses::{
-    critic_input, double_td_target, negative_mean, soft_value, squared_error, squashed_action,
-    squashed_log_prob, surrogate_loss, td_loss, td_target,
+    double_td_target, negative_mean, soft_value, squared_error, squashed_action, squashed_log_prob,
+    surrogate_loss, td_loss, td_target,
 };
-pub use input::{Input, Rows, matrix};
+pub use input::{Input, Rows};
 pub use kernel::{
     soft::squash,
     tanh::{TANH, TanhFit, tanh},

@@ -10,7 +10,7 @@ use rand::{Rng, RngExt};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 use crate::{
-    Input, Rows, Stored, Widths,
+    Constant, Input, Rows, Samples, Stored, Widths, constants,
     definition::{self, Parts},
     fused, kernel,
 };
@@ -94,7 +94,7 @@ impl Mlp {
 
     /// Where the parameters lie.
     pub fn device(&self) -> Device {
-        self.parameters().val().device()
+        self.parameters().device()
     }
 
     /// A copy of the parameters, read from the device.
@@ -107,8 +107,15 @@ impl Mlp {
         &self.widths
     }
 
+    /// If the network is on a GPU, sends it these in one piece. Otherwise each goes when it is read.
+    pub fn upload(&self, constants: &[&dyn Constant]) {
+        if !fused::has_kernels(self.parameters()) {
+            constants::upload(constants, &self.device());
+        }
+    }
+
     /// Maps a batch to `[batch, outputs]`.
-    pub fn forward(&self, input: impl Into<Input>) -> Tensor<2> {
+    pub fn forward<'a>(&self, input: impl Into<Input<'a>>) -> Tensor<2> {
         match &self.parts {
             Some(parts) => definition::layers(parts.clone(), input.into(), &self.widths),
             None => fused::mlp(self.parameters().val(), input.into(), &self.widths),
@@ -126,10 +133,10 @@ impl Mlp {
         if fused::in_place(self.parameters().val(), on_host).is_none() {
             let parameters = self.parameters().val().without_autodiff();
             let input = match input {
-                Rows::Dense(values) => Input::Values(values.into()),
-                Rows::OneHot(hot) => Input::OneHot(hot.into()),
+                Rows::Dense(values) => Samples::Vectors(values.to_vec().into()),
+                Rows::OneHot(hot) => Samples::Indices(hot.to_vec().into()),
             };
-            *output = fused::mlp(parameters, input, &self.widths).try_into_vec_as()?;
+            *output = fused::mlp(parameters, (&input).into(), &self.widths).try_into_vec_as()?;
         }
         Ok(())
     }

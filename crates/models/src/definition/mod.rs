@@ -6,14 +6,14 @@ mod policy;
 
 use std::ops::Range;
 
-use burn::tensor::{Device, Int, Tensor, TensorData, activation::relu};
+use burn::tensor::{Tensor, activation::relu};
 use serde::{Deserialize, Serialize};
 
 pub use self::policy::{
-    Actions, LOG_ROOT_TWO_PI, LOG_STD_RANGE, Surrogate, critic_input, log_prob_and_entropy,
-    negative_mean, soft_value, squashed_action, squashed_log_prob, surrogate_loss,
+    LOG_ROOT_TWO_PI, LOG_STD_RANGE, Surrogate, log_prob_and_entropy, negative_mean, soft_value,
+    squashed_action, squashed_log_prob, surrogate_loss,
 };
-use crate::{Activation, Input, Layer, Widths, matrix};
+use crate::{Activation, Input, Layer, Numbers, Samples, Widths};
 
 /// Each layer's weights and biases.
 pub type Parts = Vec<[Tensor<2>; 2]>;
@@ -30,21 +30,25 @@ pub fn split(parameters: &Tensor<1>, widths: &Widths) -> Parts {
 }
 
 /// A multilayer perceptron, which maps a batch to `[batch, outputs]`.
-pub fn mlp(parameters: Tensor<1>, input: impl Into<Input>, widths: &Widths) -> Tensor<2> {
+pub fn mlp<'a>(parameters: Tensor<1>, input: impl Into<Input<'a>>, widths: &Widths) -> Tensor<2> {
     layers(split(&parameters, widths), input.into(), widths)
 }
 
 /// [`mlp`] on parameters that are already [`split`].
-pub fn layers(parts: Parts, input: Input, widths: &Widths) -> Tensor<2> {
-    let apply = |input: Input, (layer, [mut weights, biases]): (Layer, [Tensor<2>; 2])| {
+pub fn layers(parts: Parts, input: Input<'_>, widths: &Widths) -> Tensor<2> {
+    let apply = |input: Input<'_>, (layer, [mut weights, biases]): (Layer, [Tensor<2>; 2])| {
         if layer.activation.is_none() && !widths.constant_outputs().is_empty() {
             let constant = [0..layer.inputs, widths.constant_outputs()];
             weights = weights.clone() * weights.ones_like().slice_fill(constant, 0.0);
         }
         let mut output = match input {
-            Input::Dense(input) => input.matmul(weights),
-            Input::Values(values) => matrix(values, layer.inputs, &biases.device()).matmul(weights),
-            Input::OneHot(hot) => weights.select(0, indices(&hot, &biases.device())),
+            Input::Tensor(input) => input.matmul(weights),
+            Input::Samples(Samples::Vectors(values)) => {
+                values.matrix(layer.inputs, &biases.device()).matmul(weights)
+            }
+            Input::Samples(Samples::Indices(hot)) => {
+                weights.select(0, hot.tensor(&biases.device()))
+            }
         };
         if widths.is_biased() {
             output = output + biases;
@@ -60,14 +64,9 @@ pub fn layers(parts: Parts, input: Input, widths: &Widths) -> Tensor<2> {
     layers.fold(first, |units, layer| apply(units.into(), layer))
 }
 
-fn indices(values: &[usize], device: &Device) -> Tensor<1, Int> {
-    let narrow = values.iter().map(|&value| value as i32).collect();
-    Tensor::from_data(TensorData::new(narrow, [values.len()]), device)
-}
-
 /// From each row, the element in the given column.
-pub fn pick(values: Tensor<2>, columns: &[usize]) -> Tensor<1> {
-    let columns = indices(columns, &values.device()).reshape([-1, 1]);
+pub fn pick(values: Tensor<2>, columns: &Numbers<usize>) -> Tensor<1> {
+    let columns = columns.tensor(&values.device()).reshape([-1, 1]);
     values.gather(1, columns).reshape([-1])
 }
 
@@ -75,10 +74,10 @@ pub fn pick(values: Tensor<2>, columns: &[usize]) -> Tensor<1> {
 ///
 /// A discount of 0 marks a terminal state, whose values are ignored even if they are not numbers.
 /// No gradient flows through a target.
-pub fn td_target(next_values: Tensor<2>, rewards: &[f32], discounts: &[f32]) -> Tensor<1> {
+pub fn td_target(next_values: Tensor<2>, rewards: &Numbers, discounts: &Numbers) -> Tensor<1> {
     let device = next_values.device();
-    let rewards = Tensor::<1>::from_data(rewards, &device);
-    let discounts = Tensor::<1>::from_data(discounts, &device);
+    let rewards = rewards.tensor(&device);
+    let discounts = discounts.tensor(&device);
     let best = next_values.detach().max_dim(1).reshape([-1]);
     rewards + discounts.clone() * best.mask_fill(discounts.equal_elem(0.0), 0.0)
 }
@@ -87,8 +86,8 @@ pub fn td_target(next_values: Tensor<2>, rewards: &[f32], discounts: &[f32]) -> 
 pub fn double_td_target(
     next_values: Tensor<2>,
     choices: Tensor<2>,
-    rewards: &[f32],
-    discounts: &[f32],
+    rewards: &Numbers,
+    discounts: &Numbers,
 ) -> Tensor<1> {
     td_target(next_values.detach().gather(1, choices.detach().argmax(1)), rewards, discounts)
 }
@@ -106,9 +105,9 @@ pub enum Penalty {
 /// The mean of `weight * penalty(values[action] - target)`. Targets are constants.
 pub fn td_loss(
     values: Tensor<2>,
-    actions: &[usize],
+    actions: &Numbers<usize>,
     targets: Tensor<1>,
-    weights: Option<&[f32]>,
+    weights: Option<&Numbers>,
     penalty: Penalty,
 ) -> Tensor<1> {
     let error = pick(values, actions) - targets.detach();
@@ -120,9 +119,14 @@ pub fn td_loss(
         }
     };
     match weights {
-        Some(weights) => (Tensor::from_data(weights, &costs.device()) * costs).mean(),
+        Some(weights) => (weights.tensor(&costs.device()) * costs).mean(),
         None => costs.mean(),
     }
+}
+
+/// The mean squared error of a column of values. Targets are constants.
+pub fn squared_error(values: Tensor<2>, targets: Tensor<1>) -> Tensor<1> {
+    (values.reshape([-1]) - targets.detach()).square().mean()
 }
 
 /// The numbers of one Adam step.

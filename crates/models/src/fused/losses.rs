@@ -4,8 +4,8 @@ use burn::{backend::Dispatch, tensor::Tensor};
 
 use super::{binary, extension::Differentiable, has_kernels, in_place, unary};
 use crate::{
-    Penalty,
-    definition::{self, Actions, Surrogate},
+    Numbers, Penalty, Rows,
+    definition::{self, Surrogate},
     kernel::{self, evaluation::Evaluation},
 };
 
@@ -13,7 +13,7 @@ use crate::{
 ///
 /// # Panics
 /// Unless there is one reward and one discount per row.
-pub fn td_target(next_values: Tensor<2>, rewards: &[f32], discounts: &[f32]) -> Tensor<1> {
+pub fn td_target(next_values: Tensor<2>, rewards: &Numbers, discounts: &Numbers) -> Tensor<1> {
     assert_rows(&next_values, [rewards.len(), discounts.len()]);
     if !has_kernels(&next_values) {
         return definition::td_target(next_values, rewards, discounts);
@@ -30,8 +30,8 @@ pub fn td_target(next_values: Tensor<2>, rewards: &[f32], discounts: &[f32]) -> 
 pub fn double_td_target(
     next_values: Tensor<2>,
     choices: Tensor<2>,
-    rewards: &[f32],
-    discounts: &[f32],
+    rewards: &Numbers,
+    discounts: &Numbers,
 ) -> Tensor<1> {
     assert_rows(&next_values, [rewards.len(), discounts.len()]);
     assert_eq!(next_values.dims(), choices.dims());
@@ -49,29 +49,38 @@ pub fn double_td_target(
 /// Unless there is one valid action and one target per row, and one weight if there are any.
 pub fn td_loss(
     values: Tensor<2>,
-    actions: &[usize],
+    actions: &Numbers<usize>,
     targets: Tensor<1>,
-    weights: Option<&[f32]>,
+    weights: Option<&Numbers>,
     penalty: Penalty,
 ) -> Tensor<1> {
-    assert_rows(&values, [targets.dims()[0], weights.map_or(actions.len(), <[f32]>::len)]);
-    assert_actions(&values, Actions::Indices(actions));
+    assert_rows(
+        &values,
+        [targets.dims()[0], weights.map_or(actions.len(), |weights| weights.len())],
+    );
+    assert_actions(&values, Rows::OneHot(actions));
     if !has_kernels(&values) {
         return definition::td_loss(values, actions, targets, weights, penalty);
     }
     // As a second input, the targets would cost a node of the graph.
     let loss = in_place(targets.without_autodiff(), |targets| {
-        unary(values, &|[values]| kernel::td::loss(values, actions, targets, weights, penalty))
+        unary(values, &|[values]| {
+            kernel::td::loss(values, actions, targets, weights.map(|weights| &weights[..]), penalty)
+        })
     });
     loss.expect("the targets are on the device of the values")
 }
 
-/// The mean squared error of a column of values. Targets are constants.
+/// The mean squared error of a column: see [`definition::squared_error`].
 ///
 /// # Panics
 /// Unless there is one target per row.
 pub fn squared_error(values: Tensor<2>, targets: Tensor<1>) -> Tensor<1> {
-    let only_column = vec![0; values.dims()[0]];
+    assert_eq!(values.dims(), [targets.dims()[0], 1], "there must be one target for every row");
+    if !has_kernels(&values) {
+        return definition::squared_error(values, targets);
+    }
+    let only_column = vec![0; values.dims()[0]].into();
     td_loss(values, &only_column, targets, None, Penalty::Squared)
 }
 
@@ -81,7 +90,7 @@ pub fn squared_error(values: Tensor<2>, targets: Tensor<1>) -> Tensor<1> {
 /// Unless there is one valid action, one log-probability and one advantage per row.
 pub fn surrogate_loss(outputs: Tensor<2>, batch: &Surrogate<'_>) -> Tensor<1> {
     assert_rows(&outputs, [batch.old_log_probs.len(), batch.advantages.len()]);
-    assert_actions(&outputs, batch.actions);
+    assert_actions(&outputs, batch.actions.rows());
     if !has_kernels(&outputs) {
         return definition::surrogate_loss(outputs, batch);
     }
@@ -92,24 +101,22 @@ pub fn surrogate_loss(outputs: Tensor<2>, batch: &Surrogate<'_>) -> Tensor<1> {
 ///
 /// # Panics
 /// Unless there is one observation per row, and noise for each mean.
-pub fn squashed_action(observations: Tensor<2>, outputs: Tensor<2>, noise: &[f32]) -> Tensor<2> {
-    let [rows, _] = observations.dims();
-    assert_rows(&outputs, [rows]);
-    assert_actions(&outputs, Actions::Vectors(noise));
+pub fn squashed_action(observations: &Numbers, outputs: Tensor<2>, noise: &Numbers) -> Tensor<2> {
+    let [rows, _] = outputs.dims();
+    assert!(observations.len().is_multiple_of(rows), "there must be one observation for every row");
+    assert_actions(&outputs, Rows::Dense(noise));
     if !has_kernels(&outputs) {
         return definition::squashed_action(observations, outputs, noise);
     }
-    binary(observations, outputs, &|[observations, outputs]| {
-        kernel::soft::squashed_action(observations, outputs, noise, rows)
-    })
+    unary(outputs, &|[outputs]| kernel::soft::squashed_action(observations, outputs, noise, rows))
 }
 
 /// The log-density of that sample: see [`definition::squashed_log_prob`].
 ///
 /// # Panics
 /// Unless there is noise for each mean.
-pub fn squashed_log_prob(outputs: Tensor<2>, noise: &[f32]) -> Tensor<2> {
-    assert_actions(&outputs, Actions::Vectors(noise));
+pub fn squashed_log_prob(outputs: Tensor<2>, noise: &Numbers) -> Tensor<2> {
+    assert_actions(&outputs, Rows::Dense(noise));
     if !has_kernels(&outputs) {
         return definition::squashed_log_prob(outputs, noise);
     }
@@ -133,19 +140,6 @@ pub fn soft_value(columns: [Tensor<2>; 3], temperature: f32) -> Tensor<2> {
     }))
 }
 
-/// A critic's input for stored actions: see [`definition::critic_input`].
-///
-/// # Panics
-/// Unless there are equally many numbers for each row.
-pub fn critic_input(observations: Tensor<2>, actions: &[f32]) -> Tensor<2> {
-    let [rows, _] = observations.dims();
-    assert!(!actions.is_empty() && actions.len().is_multiple_of(rows), "one action for every row");
-    if !has_kernels(&observations) {
-        return definition::critic_input(observations, actions);
-    }
-    unary(observations, &|[observations]| kernel::soft::side_by_side(observations, actions, rows))
-}
-
 /// See [`definition::negative_mean`].
 pub fn negative_mean(values: Tensor<2>) -> Tensor<1> {
     if !has_kernels(&values) {
@@ -160,13 +154,13 @@ fn assert_rows<const N: usize>(tensor: &Tensor<2>, lengths: [usize; N]) {
 }
 
 #[track_caller]
-fn assert_actions(outputs: &Tensor<2>, actions: Actions<'_>) {
+fn assert_actions(outputs: &Tensor<2>, actions: Rows<'_>) {
     let [rows, columns] = outputs.dims();
     let fits = match actions {
-        Actions::Indices(indices) => {
+        Rows::OneHot(indices) => {
             indices.len() == rows && indices.iter().all(|&index| index < columns)
         }
-        Actions::Vectors(values) => columns % 2 == 0 && 2 * values.len() == rows * columns,
+        Rows::Dense(values) => columns % 2 == 0 && 2 * values.len() == rows * columns,
     };
     assert!(fits, "the actions do not fit the outputs");
 }

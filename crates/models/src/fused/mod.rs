@@ -17,7 +17,7 @@ use self::{
     host::Host,
 };
 use crate::{
-    Input, Rows, Widths,
+    Input, Samples, Widths,
     definition::{self, AdamStep},
 };
 
@@ -32,25 +32,22 @@ pub(crate) fn has_kernels<const D: usize>(tensor: &Tensor<D>) -> bool {
     on_host && tensor.dtype() == DType::F32
 }
 
-pub(crate) fn mlp(parameters: Tensor<1>, input: Input, widths: &Widths) -> Tensor<2> {
+pub(crate) fn mlp(parameters: Tensor<1>, input: Input<'_>, widths: &Widths) -> Tensor<2> {
     let fits = match &input {
-        Input::Dense(input) => input.dims()[1] == widths.inputs(),
-        Input::Values(values) => values.len().is_multiple_of(widths.inputs()),
-        Input::OneHot(hot) => hot.iter().all(|&hot| hot < widths.inputs()),
+        Input::Tensor(input) => input.dims()[1] == widths.inputs(),
+        Input::Samples(Samples::Vectors(values)) => values.len().is_multiple_of(widths.inputs()),
+        Input::Samples(Samples::Indices(hot)) => hot.iter().all(|&hot| hot < widths.inputs()),
     };
     assert!(fits, "the input is not as wide as the network's");
     if !has_kernels(&parameters) {
         return definition::mlp(parameters, input, widths);
     }
     Tensor::from_dispatch(match input {
-        Input::Dense(input) => {
+        Input::Tensor(input) => {
             Dispatch::mlp(parameters.into_dispatch(), input.into_dispatch(), widths)
         }
-        Input::OneHot(hot) => {
-            Dispatch::mlp_of_rows(parameters.into_dispatch(), Rows::OneHot(&hot), widths)
-        }
-        Input::Values(values) => {
-            Dispatch::mlp_of_rows(parameters.into_dispatch(), Rows::Dense(&values), widths)
+        Input::Samples(samples) => {
+            Dispatch::mlp_of_rows(parameters.into_dispatch(), samples.rows(), widths)
         }
     })
 }

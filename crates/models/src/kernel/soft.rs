@@ -37,7 +37,7 @@ pub fn squashed_action(
     outputs: &[f32],
     noise: &[f32],
     rows: usize,
-) -> Evaluation<2> {
+) -> Evaluation<1> {
     let (seen, size) = (observations.len() / rows, noise.len() / rows);
     let mut values = Vec::with_capacity(observations.len() + noise.len());
     let mut slopes = Vec::with_capacity(outputs.len());
@@ -52,7 +52,7 @@ pub fn squashed_action(
             values.push(action);
         }
     }
-    Evaluation { values, columns: Some(seen + size), slopes: [Vec::new(), slopes] }
+    Evaluation { values, columns: Some(seen + size), slopes: [slopes] }
 }
 
 pub fn squashed_log_prob(outputs: &[f32], noise: &[f32], rows: usize) -> Evaluation<1> {
@@ -82,16 +82,6 @@ pub fn soft_value([first, second, log_probs]: [&[f32]; 3], temperature: f32) -> 
         [first, second][lower][row] - temperature * log_probs[row]
     });
     Evaluation { values: values.collect(), columns: Some(1), slopes }
-}
-
-/// Each observation followed by its action.
-pub fn side_by_side(observations: &[f32], actions: &[f32], rows: usize) -> Evaluation<1> {
-    let (seen, size) = (observations.len() / rows, actions.len() / rows);
-    let mut values = Vec::with_capacity(observations.len() + actions.len());
-    for (observation, action) in observations.chunks_exact(seen).zip(actions.chunks_exact(size)) {
-        observation.iter().chain(action).for_each(|&value| values.push(value));
-    }
-    Evaluation { columns: Some(seen + size), ..Evaluation::constant(values) }
 }
 
 pub fn negative_mean(values: &[f32]) -> Evaluation<1> {

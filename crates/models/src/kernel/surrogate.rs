@@ -3,7 +3,10 @@
 use libm::{expf, logf};
 
 use super::evaluation::{Evaluation, Slope};
-use crate::definition::{Actions, LOG_ROOT_TWO_PI, Surrogate};
+use crate::{
+    Samples,
+    definition::{LOG_ROOT_TWO_PI, Surrogate},
+};
 
 pub fn loss(outputs: &[f32], batch: &Surrogate<'_>) -> Evaluation<1> {
     let rows = batch.advantages.len();
@@ -14,8 +17,8 @@ pub fn loss(outputs: &[f32], batch: &Surrogate<'_>) -> Evaluation<1> {
 
     for (row, outputs) in outputs.chunks_exact(columns).enumerate() {
         let [log_prob, entropy] = match batch.actions {
-            Actions::Indices(indices) => categorical(outputs, indices[row], &mut partials),
-            Actions::Vectors(values) => {
+            Samples::Indices(indices) => categorical(outputs, indices[row], &mut partials),
+            Samples::Vectors(values) => {
                 gaussian(outputs, &values[row * columns / 2..][..columns / 2], &mut partials)
             }
         };

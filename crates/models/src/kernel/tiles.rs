@@ -161,6 +161,10 @@ impl Tiles<'_> {
                         }
                         8
                     }
+                                        4.. if S::REGISTER_COUNT >= 32 => {
+                        self.panel::<S, 4, false>(simd, column);
+                        4
+                    }
                     2.. => {
                         self.panel::<S, 2, false>(simd, column);
                         2
@@ -179,34 +183,59 @@ impl Tiles<'_> {
         }
     }
 
-    /// One row at a time, since each has zeros of its own.
+    /// `ROWS` rows from `row` on, over the terms that any of them has.
+    ///
+    /// # Safety
+    /// The bounds were asserted for a whole square, and the rows exist.
     #[inline(always)]
-    fn sparse<S: Simd, const VECTORS: usize>(mut self, simd: S, terms: &[u64]) {
-        self.assert_in_bounds(BLOCK);
-        let (square, [row_stride, depth_stride]) = (self.right.values, self.left.strides);
-        assert!(square.len() == BLOCK * BLOCK && self.depth <= BLOCK && terms.len() == self.rows);
-        assert!(BLOCK.is_multiple_of(VECTORS * S::F32_LANES));
-        for column in (0..self.columns.min(BLOCK)).step_by(VECTORS * S::F32_LANES) {
-            for (row, &terms) in terms.iter().enumerate() {
-                let mut terms = terms & (u64::MAX >> (BLOCK - self.depth));
-                // SAFETY: `out` and the square have a whole block of columns, and `i` is below the depth.
-                unsafe {
-                    let left = self.left.values.as_ptr().add(row * row_stride);
-                    let (mut sums, place) = self.sums::<S, VECTORS>(simd, row, column);
-                    while terms != 0 {
-                        let i = terms.trailing_zeros() as usize;
-                        terms &= terms - 1;
-                        let factor = simd.splat_f32s(*left.add(i * depth_stride));
-                        let right = square.as_ptr().add(i * BLOCK + column).cast::<S::f32s>();
-                        for (vector, sum) in sums.iter_mut().enumerate() {
-                            *sum = simd.mul_add_e_f32s(
-                                factor,
-                                right.add(vector).read_unaligned(),
-                                *sum,
-                            );
-                        }
+    unsafe fn sparse_tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
+        &mut self,
+        simd: S,
+        terms: &[u64],
+        [row, column]: [usize; 2],
+    ) {
+        let [row_stride, depth_stride] = self.left.strides;
+        let any = terms[row..row + ROWS].iter().fold(0, |any, terms| any | terms);
+        let mut terms = any & (u64::MAX >> (BLOCK - self.depth));
+        let mut sums = [[simd.splat_f32s(0.0); VECTORS]; ROWS];
+        // SAFETY: `out` and the square have a whole block of columns, and `i` is below the depth.
+        unsafe {
+            for (offset, sums) in sums.iter_mut().enumerate() {
+                *sums = self.sums(simd, row + offset, column).0;
+            }
+            let left = self.left.values.as_ptr().add(row * row_stride);
+            while terms != 0 {
+                let i = terms.trailing_zeros() as usize;
+                terms &= terms - 1;
+                let right = self.right.values.as_ptr().add(i * BLOCK + column).cast::<S::f32s>();
+                for (offset, sums) in sums.iter_mut().enumerate() {
+                    let factor = simd.splat_f32s(*left.add(offset * row_stride + i * depth_stride));
+                    for (vector, sum) in sums.iter_mut().enumerate() {
+                        *sum = simd.mul_add_e_f32s(factor, right.add(vector).read_unaligned(), *sum);
                     }
-                    place.write_unaligned(sums);
+                }
+            }
+            for (offset, sums) in sums.into_iter().enumerate() {
+                self.sums(simd, row + offset, column).1.write_unaligned(sums);
+            }
+        }
+    }
+
+    /// As few rows at a time as keep the multipliers busy, since each has zeros of its own.
+    #[inline(always)]
+    fn sparse<S: Simd, const ROWS: usize, const VECTORS: usize>(mut self, simd: S, terms: &[u64]) {
+        self.assert_in_bounds(BLOCK);
+        assert!(self.right.values.len() == BLOCK * BLOCK && self.depth <= BLOCK);
+        assert!(BLOCK.is_multiple_of(VECTORS * S::F32_LANES));
+        let grouped = self.rows / ROWS * ROWS;
+        for column in (0..self.columns.min(BLOCK)).step_by(VECTORS * S::F32_LANES) {
+            // SAFETY: the bounds hold, and neither loop goes past the last row.
+            unsafe {
+                for row in (0..grouped).step_by(ROWS) {
+                    self.sparse_tile::<S, ROWS, VECTORS>(simd, terms, [row, column]);
+                }
+                for row in grouped..self.rows {
+                    self.sparse_tile::<S, 1, VECTORS>(simd, terms, [row, column]);
                 }
             }
         }
@@ -220,8 +249,8 @@ impl WithSimd for Tiles<'_> {
     fn with_simd<S: Simd>(self, simd: S) {
         match self.terms {
             None => self.dense(simd),
-            Some(terms) if S::F32_LANES > BLOCK / 8 => self.sparse::<S, 4>(simd, terms),
-            Some(terms) => self.sparse::<S, 8>(simd, terms),
+            Some(terms) if S::F32_LANES > BLOCK / 8 => self.sparse::<S, 2, 4>(simd, terms),
+            Some(terms) => self.sparse::<S, 1, 8>(simd, terms),
         }
     }
 }

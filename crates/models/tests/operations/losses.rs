@@ -1,12 +1,12 @@
 //! Targets and losses.
 
 use bellows_models::{
-    self as fused, Actions, Device, Penalty, Surrogate, definition, td_loss, td_target,
+    self as fused, Device, Numbers, Penalty, Samples, Surrogate, definition, td_loss, td_target,
 };
 use burn::tensor::Tensor;
 use proptest::{prelude::*, test_runner::RngSeed};
 
-use crate::{assert_close, cpu, devices, floats, quarters, tensor, vector};
+use crate::{assert_close, cpu, devices, floats, numbers, quarters, tensor, vector};
 
 /// The output of `operation` on tracked inputs, and then the gradient of each, if any flows to it.
 fn results<const N: usize, const D: usize>(
@@ -52,7 +52,7 @@ fn distinct(count: usize, seed: u64) -> Vec<f32> {
         .collect()
 }
 
-fn indices(rows: usize, columns: usize, seed: u64) -> Vec<usize> {
+fn indices(rows: usize, columns: usize, seed: u64) -> Numbers<usize> {
     quarters(rows, seed).iter().map(|value| (value * 4.0 + 4.0) as usize % columns).collect()
 }
 
@@ -64,10 +64,10 @@ proptest! {
     fn td_targets_and_losses_match_their_definitions(rows in 1..70_usize, columns in 1..7_usize, seed: u64) {
         let [values, next] = [seed, seed ^ 1].map(|seed| distinct(rows * columns, seed));
         let inputs = [(&values[..], [rows, columns]), (&next[..], [rows, columns])];
-        let (rewards, actions) = (quarters(rows, seed ^ 2), indices(rows, columns, seed));
-        let discounts: Vec<f32> = quarters(rows, seed ^ 3).into_iter().map(f32::abs).collect();
+        let (rewards, actions) = (numbers(&quarters(rows, seed ^ 2)), indices(rows, columns, seed));
+        let discounts: Numbers = quarters(rows, seed ^ 3).into_iter().map(f32::abs).collect();
 
-        for (penalty, weights) in [(Penalty::Huber, None), (Penalty::Squared, None), (Penalty::Huber, Some(&discounts[..]))] {
+        for (penalty, weights) in [(Penalty::Huber, None), (Penalty::Squared, None), (Penalty::Huber, Some(&discounts))] {
             assert_matches_definition!(inputs, |via, [values, next]| {
                 via::td_loss(values, &actions, via::td_target(next, &rewards, &discounts), weights, penalty)
             });
@@ -83,10 +83,10 @@ proptest! {
     fn the_surrogate_matches_its_definition(rows in 1..70_usize, size in 1..4_usize, seed: u64) {
         let outputs = distinct(rows * 2 * size, seed);
         let (taken, drawn) = (indices(rows, 2 * size, seed), quarters(rows * size, seed ^ 1));
-        for actions in [Actions::Indices(&taken), Actions::Vectors(&drawn)] {
+        for actions in &[Samples::Indices(taken), Samples::Vectors(drawn.into())] {
             let [log_probs, _] = definition::log_prob_and_entropy(tensor(&outputs, [rows, 2 * size], &cpu()), actions);
-            let old_log_probs = floats(log_probs + vector(&quarters(rows, seed ^ 2), &cpu()) * 0.5);
-            let batch = Surrogate { actions, old_log_probs: &old_log_probs, advantages: &quarters(rows, seed ^ 3), clip: 0.2, entropy: 0.3 };
+            let old_log_probs = floats(log_probs + vector(&quarters(rows, seed ^ 2), &cpu()) * 0.5).into();
+            let batch = Surrogate { actions, old_log_probs: &old_log_probs, advantages: &quarters(rows, seed ^ 3).into(), clip: 0.2, entropy: 0.3 };
             assert_matches_definition!([(&outputs[..], [rows, 2 * size])], |via, [outputs]| via::surrogate_loss(outputs, &batch));
         }
     }
@@ -95,15 +95,15 @@ proptest! {
     fn the_soft_operations_match_their_definitions(rows in 1..70_usize, size in 1..4_usize, seed: u64) {
         // Large enough that some log deviations are clamped.
         let outputs = Vec::from_iter(distinct(rows * 2 * size, seed).iter().map(|value| value * 2.5));
-        let (outputs, noise) = ((&outputs[..], [rows, 2 * size]), distinct(rows * size, seed ^ 1));
+        let (outputs, noise) = ((&outputs[..], [rows, 2 * size]), numbers(&distinct(rows * size, seed ^ 1)));
         let [seen, first, second] = [2, 3, 4].map(|part| distinct(rows, seed ^ part));
         let second = Vec::from_iter(second.iter().map(|value| value + 0.1));
         let columns = [&first, &second, &seen].map(|values| (&values[..], [rows, 1]));
 
-        assert_matches_definition!([outputs, columns[2]], |via, [outputs, seen]| via::squashed_action(seen, outputs, &noise));
+        assert_matches_definition!([outputs], |via, [outputs]| via::squashed_action(&numbers(&seen), outputs, &noise));
         assert_matches_definition!([outputs], |via, [outputs]| via::squashed_log_prob(outputs, &noise));
         assert_matches_definition!([outputs], |via, [values]| via::negative_mean(values));
-        assert_matches_definition!([outputs], |via, [seen]| via::critic_input(seen, &noise));
+        assert_matches_definition!([columns[0], columns[1]], |via, [values, targets]| via::squared_error(values, targets.reshape([-1])));
         assert_matches_definition!(columns, |via, columns| via::soft_value(columns, 0.3));
     }
 }
@@ -112,11 +112,11 @@ proptest! {
 fn the_surrogate_gains_nothing_past_the_clip_but_loses_in_full() {
     for device in devices() {
         // Each action had the probability 0.25 and now has 0.5, so each ratio is 2.
-        let old_log_probs = [0.25_f32.ln(); 2];
+        let old_log_probs = numbers(&[0.25_f32.ln(); 2]);
         let batch = Surrogate {
-            actions: Actions::Indices(&[0, 0]),
+            actions: &Samples::Indices(numbers(&[0, 0])),
             old_log_probs: &old_log_probs,
-            advantages: &[1.0, -1.0],
+            advantages: &numbers(&[1.0, -1.0]),
             clip: 0.2,
             entropy: 0.0,
         };
@@ -135,7 +135,10 @@ fn the_surrogate_gains_nothing_past_the_clip_but_loses_in_full() {
 fn a_terminal_target_ignores_the_next_values() {
     for device in devices() {
         let next = tensor(&[100.0, 0.0, f32::NAN, f32::NAN, 4.0, 8.0], [3, 2], &device);
-        assert_eq!(floats(td_target(next, &[1.0; 3], &[0.0, 0.0, 0.5])), [1.0, 1.0, 5.0]);
+        assert_eq!(
+            floats(td_target(next, &numbers(&[1.0; 3]), &numbers(&[0.0, 0.0, 0.5]))),
+            [1.0, 1.0, 5.0]
+        );
     }
 }
 
@@ -145,7 +148,7 @@ fn right_predictions_cost_nothing() {
         for penalty in [Penalty::Huber, Penalty::Squared] {
             let loss = td_loss(
                 tensor(&[1.0, 2.0], [2, 1], &device),
-                &[0, 0],
+                &numbers(&[0, 0]),
                 vector(&[1.0, 2.0], &device),
                 None,
                 penalty,

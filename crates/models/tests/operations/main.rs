@@ -1,9 +1,10 @@
 //! Each operation on each built backend, against its definition on the CPU and hand-worked values.
 
+mod constants;
 mod losses;
 mod networks;
 
-use bellows_models::{Backend, Device};
+use bellows_models::{Backend, Device, Numbers};
 use burn::tensor::{Tensor, TensorData};
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
@@ -19,6 +20,10 @@ fn cpu() -> Device {
 fn quarters(count: usize, seed: u64) -> Vec<f32> {
     let mut stream = Xoshiro256PlusPlus::seed_from_u64(seed);
     (0..count).map(|_| stream.random_range(-4..=4) as f32 / 4.0).collect()
+}
+
+fn numbers<T: Clone>(values: &[T]) -> Numbers<T> {
+    values.to_vec().into()
 }
 
 fn tensor<const D: usize>(values: &[f32], shape: [usize; D], device: &Device) -> Tensor<D> {

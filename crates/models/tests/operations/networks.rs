@@ -1,14 +1,14 @@
 //! Networks and their optimisers.
 
 use bellows_models::{
-    Activation, Adam, Backend, Device, Input, Mlp, Rows, Widths,
+    Activation, Adam, Backend, Device, Input, Mlp, Rows, Samples, Widths,
     definition::{self, AdamStep},
 };
 use burn::{module::Module, tensor::Tensor};
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
-use crate::{assert_close, cpu, devices, floats, quarters, tensor, vector};
+use crate::{assert_close, cpu, devices, floats, numbers, quarters, tensor, vector};
 
 /// A network of one weight and one bias.
 fn tiny(values: [f32; 2], device: &Device) -> Mlp {
@@ -52,8 +52,8 @@ fn check_network(widths: &Widths, rows: usize, seed: u64, devices: impl Iterator
         let gradients = weigh(network.forward(tracked_input.clone())).backward();
         assert_close(&floats(tracked_input.grad(&gradients).unwrap()), &for_input, &device);
 
-        let (_, gradient) =
-            network.differentiate(|network| weigh(network.forward(Input::Values(input.clone()))));
+        let (_, gradient) = network
+            .differentiate(|network| weigh(network.forward(&Samples::Vectors(numbers(&input)))));
         assert_close(&floats(gradient), &for_parameters, &device);
 
         let hot =
@@ -61,13 +61,17 @@ fn check_network(widths: &Widths, rows: usize, seed: u64, devices: impl Iterator
         let dense = hot
             .iter()
             .flat_map(|&hot| (0..widths.inputs()).map(move |input| f32::from(input == hot)));
-        let results = |input: Input| {
+        let results = |input: Input<'_>| {
             let (_, gradient) =
                 network.differentiate(|network| weigh(network.forward(input.clone())));
             [floats(network.forward(input)), floats(gradient)].concat()
         };
         let expected = results(tensor(&Vec::from_iter(dense), input_shape, &device).into());
-        assert_close(&results(Input::OneHot(hot.clone())), &expected, &device);
+        assert_close(
+            &results(Input::Samples(&Samples::Indices(numbers(&hot)))),
+            &expected,
+            &device,
+        );
         network.infer(Rows::OneHot(&hot), &mut inferred).unwrap();
         assert_close(&inferred, &expected[..output.len()], &device);
     }

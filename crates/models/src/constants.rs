@@ -1,0 +1,141 @@
+//! Numbers that an update reads but does not learn: observations, actions, rewards and noise.
+//!
+//! They stay in host memory, where a CPU kernel reads them with no tensor made. A GPU is sent all
+//! those of an update at once, since each upload makes it wait.
+
+use std::{ops::Deref, sync::OnceLock};
+
+use burn::tensor::{Device, Int, Tensor, TensorData};
+
+use crate::Rows;
+
+/// A slice of a GPU's buffer costs no copy if it starts and ends on a multiple of this.
+const ALIGNMENT: usize = 64;
+/// Indices travel as floats, which are exact up to here. Larger ones go apart.
+const LARGEST_EXACT: usize = 1 << f32::MANTISSA_DIGITS;
+
+/// A list of floats or of indices.
+#[derive(Clone, Debug)]
+pub struct Numbers<T = f32> {
+    values: Vec<T>,
+    /// The values, and then zeros up to the alignment.
+    uploaded: OnceLock<Box<Tensor<1>>>,
+}
+
+impl<T> Deref for Numbers<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.values
+    }
+}
+
+impl<T> From<Vec<T>> for Numbers<T> {
+    fn from(values: Vec<T>) -> Self {
+        Self { values, uploaded: OnceLock::new() }
+    }
+}
+
+impl<T> FromIterator<T> for Numbers<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
+        Vec::from_iter(values).into()
+    }
+}
+
+impl<T> Numbers<T> {
+    fn uploaded(&self) -> Option<Tensor<1>> {
+        self.uploaded.get().map(|padded| Tensor::clone(padded).slice(0..self.len()))
+    }
+}
+
+impl Numbers {
+    /// As a vector on `device`.
+    pub fn tensor(&self, device: &Device) -> Tensor<1> {
+        self.uploaded().unwrap_or_else(|| Tensor::from_data(&self[..], device))
+    }
+
+    /// As rows of `columns` on `device`.
+    pub fn matrix(&self, columns: usize, device: &Device) -> Tensor<2> {
+        self.tensor(device).reshape([self.len() / columns, columns])
+    }
+}
+
+impl Numbers<usize> {
+    /// As a vector on `device`.
+    pub fn tensor(&self, device: &Device) -> Tensor<1, Int> {
+        self.uploaded().map(|floats| floats.int()).unwrap_or_else(|| {
+            let narrow = self.iter().map(|&index| index as i32).collect();
+            Tensor::from_data(TensorData::new(narrow, [self.len()]), device)
+        })
+    }
+}
+
+/// For each row of a batch, an observation or an action.
+#[derive(Clone, Debug)]
+pub enum Samples {
+    /// One index each. A network reads it as that input being 1, and only looks up its weights.
+    Indices(Numbers<usize>),
+    /// One vector after another.
+    Vectors(Numbers),
+}
+
+impl Samples {
+    pub(crate) fn rows(&self) -> Rows<'_> {
+        match self {
+            Self::Indices(indices) => Rows::OneHot(indices),
+            Self::Vectors(values) => Rows::Dense(values),
+        }
+    }
+}
+
+/// What [`Mlp::upload`](crate::Mlp::upload) can send.
+pub trait Constant {
+    /// Appends the numbers to `buffer`, and gives the place for their part of it on the device.
+    #[doc(hidden)]
+    fn stage(&self, buffer: &mut Vec<f32>) -> Option<&OnceLock<Box<Tensor<1>>>>;
+}
+
+impl Constant for Numbers {
+    fn stage(&self, buffer: &mut Vec<f32>) -> Option<&OnceLock<Box<Tensor<1>>>> {
+        buffer.extend(self.iter());
+        Some(&self.uploaded)
+    }
+}
+
+impl Constant for Numbers<usize> {
+    fn stage(&self, buffer: &mut Vec<f32>) -> Option<&OnceLock<Box<Tensor<1>>>> {
+        self.iter().all(|&index| index <= LARGEST_EXACT).then(|| {
+            buffer.extend(self.iter().map(|&index| index as f32));
+            &self.uploaded
+        })
+    }
+}
+
+impl Constant for Samples {
+    fn stage(&self, buffer: &mut Vec<f32>) -> Option<&OnceLock<Box<Tensor<1>>>> {
+        match self {
+            Self::Indices(indices) => indices.stage(buffer),
+            Self::Vectors(values) => values.stage(buffer),
+        }
+    }
+}
+
+impl<T: Constant> Constant for Option<T> {
+    fn stage(&self, buffer: &mut Vec<f32>) -> Option<&OnceLock<Box<Tensor<1>>>> {
+        self.as_ref()?.stage(buffer)
+    }
+}
+
+pub(crate) fn upload(constants: &[&dyn Constant], device: &Device) {
+    let mut buffer = Vec::new();
+    let places = Vec::from_iter(constants.iter().filter_map(|constant| {
+        let (start, place) = (buffer.len(), constant.stage(&mut buffer)?);
+        buffer.resize(buffer.len().next_multiple_of(ALIGNMENT), 0.0);
+        Some((place, start..buffer.len()))
+    }));
+    let shape = [buffer.len()];
+    let all = Tensor::<1>::from_data(TensorData::new(buffer, shape), device);
+    for (place, range) in places {
+        place.get_or_init(|| Box::new(all.clone().slice(range)));
+    }
+}
