@@ -161,7 +161,7 @@ impl Tiles<'_> {
                         }
                         8
                     }
-                                        4.. if S::REGISTER_COUNT >= 32 => {
+                    4.. if S::REGISTER_COUNT >= 32 => {
                         self.panel::<S, 4, false>(simd, column);
                         4
                     }
@@ -211,7 +211,8 @@ impl Tiles<'_> {
                 for (offset, sums) in sums.iter_mut().enumerate() {
                     let factor = simd.splat_f32s(*left.add(offset * row_stride + i * depth_stride));
                     for (vector, sum) in sums.iter_mut().enumerate() {
-                        *sum = simd.mul_add_e_f32s(factor, right.add(vector).read_unaligned(), *sum);
+                        *sum =
+                            simd.mul_add_e_f32s(factor, right.add(vector).read_unaligned(), *sum);
                     }
                 }
             }
