@@ -111,16 +111,16 @@ fn every_backend_learns_an_action_that_depends_on_the_state() {
 fn discrete_observations_are_learned_too() {
     let mut experiment = Experiment::default();
     experiment.settings.hidden = vec![32];
-    experiment.settings.learning_rate = 0.002;
+    // Adam's jitter at a larger rate exceeds the tolerance on many seeds.
+    experiment.settings.learning_rate = 0.0002;
+    experiment.settings.batch_size = 64;
     experiment.settings.epsilon.end = 1.0;
     // From the start, the goal is six moves away going down or right, and seven into a wall.
     let (direct, detour) = (0.9_f32.powi(5), 0.9_f32.powi(6));
     let make = || -> Box<dyn Env> { Box::new(FrozenLake::small(false)) };
-    assert_learns(
-        &experiment,
-        &make,
-        15_000,
-        &Batch::Indices(vec![0]),
-        &[detour, direct, direct, detour],
-    );
+    for seed in 0..3 {
+        experiment.seed = seed;
+        let (start, expected) = (Batch::Indices(vec![0]), [detour, direct, direct, detour]);
+        assert_learns(&experiment, &make, 20_000, &start, &expected);
+    }
 }

@@ -79,6 +79,7 @@ struct Experiment {
     settings: dqn::Settings,
     backend: Backend,
     count: usize,
+    seed: u64,
     validation: Validation,
 }
 
@@ -95,7 +96,7 @@ impl Default for Experiment {
             ..dqn::Settings::default()
         };
         let validation = Validation { every: 0, ..Validation::default() };
-        Self { settings, backend: Backend::cpu(), count: 1, validation }
+        Self { settings, backend: Backend::cpu(), count: 1, seed: 0, validation }
     }
 }
 
@@ -105,7 +106,7 @@ impl Experiment {
         let setup = Setup {
             spec: &make().spec(),
             scaling: &Scaling::default(),
-            seed: Seed(0),
+            seed: Seed(self.seed),
             device: &device,
         };
         Trainer::new(
@@ -113,7 +114,7 @@ impl Experiment {
             make,
             self.count,
             self.validation,
-            Seed(0),
+            Seed(self.seed),
         )
         .unwrap()
     }
