@@ -7,10 +7,9 @@
 
 use bellows_envs::{Batch, Purpose, Space, Status, Stream, Transition, Value};
 use bellows_models::{
-    Activation, Adam, Mlp, Numbers, Samples, Stored, Widths, negative_mean, soft_value,
-    squared_error, squash, squashed_action, squashed_log_prob, td_target,
+    Activation, Adam, Mlp, Numbers, Samples, Soft, Stored, Widths, side_by_side, soft_loss,
+    soft_target, squared_error, squash,
 };
-use burn::tensor::Tensor;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
@@ -112,35 +111,9 @@ pub struct Sac {
     action: Vec<f32>,
 }
 
-/// `min Q(s, a) - temperature * log pi(a|s)` for a fresh `a` from `actor`, and that log-probability.
-fn soft_values(
-    actor: &Mlp,
-    critics: [&Mlp; 2],
-    observations: &Samples,
-    noise: &Numbers,
-    temperature: f32,
-) -> [Tensor<2>; 2] {
-    let outputs = actor.forward(observations);
-    let log_probs = squashed_log_prob(outputs.clone(), noise);
-    let input = squashed_action(vectors(observations), outputs, noise);
-    let [first, second] = critics.map(|critic| critic.forward(input.clone()));
-    [soft_value([first, second, log_probs.clone()], temperature), log_probs]
-}
-
 fn vectors(samples: &Samples) -> &Numbers {
     let Samples::Vectors(values) = samples else { unreachable!("both spaces are continuous") };
     values
-}
-
-/// Each of `rows` observations followed by its action, as a critic reads them.
-fn side_by_side(observations: &[f32], actions: &[f32], rows: usize) -> Samples {
-    let mut values = Vec::with_capacity(observations.len() + actions.len());
-    let [observations, actions] =
-        [observations, actions].map(|all| all.chunks_exact(all.len() / rows));
-    for (observation, action) in observations.zip(actions) {
-        observation.iter().chain(action).for_each(|&value| values.push(value));
-    }
-    Samples::Vectors(values.into())
 }
 
 impl Sac {
@@ -200,7 +173,8 @@ impl Sac {
         let rows = self.replay.sample(self.settings.batch_size, &mut self.sampling);
         let Minibatch { observations, actions, rewards, discounts, next } =
             &self.replay.minibatch(&rows, &self.actor.encoding);
-        let taken = side_by_side(vectors(observations), vectors(actions), rows.len());
+        let taken = side_by_side([vectors(observations), vectors(actions)], rows.len());
+        let taken = Samples::Vectors(taken.into());
         let [next_noise, noise] = [(); 2].map(|()| {
             Numbers::from_iter(
                 (0..rows.len() * size).map(|_| self.sampling.sample::<f32, _>(StandardNormal)),
@@ -217,10 +191,13 @@ impl Sac {
         ]);
         let temperature = libm::expf(self.log_temperature);
 
-        let target_critics = self.critics.each_ref().map(|critic| &critic.target);
-        let [next_values, _] =
-            soft_values(&self.actor.mlp, target_critics, next, &next_noise, temperature);
-        let targets = td_target(next_values, rewards, discounts);
+        let soft = Soft {
+            critics: self.critics.each_ref().map(|critic| &critic.target),
+            observations: vectors(next),
+            noise: &next_noise,
+            temperature,
+        };
+        let targets = soft_target(self.actor.mlp.forward(next), &soft, rewards, discounts);
         for Critic { online, target, optimiser } in &mut self.critics {
             let (loss, gradient) = online
                 .differentiate(|critic| squared_error(critic.forward(&taken), targets.clone()));
@@ -229,18 +206,22 @@ impl Sac {
             self.latest_losses[1] = Some(Stored(loss));
         }
 
-        let (critics, mut drawn) = (self.critics.each_ref().map(|critic| &critic.online), None);
+        let soft = Soft {
+            critics: self.critics.each_ref().map(|critic| &critic.online),
+            observations: vectors(observations),
+            noise: &noise,
+            temperature,
+        };
+        let mut entropy = None;
         let (loss, gradient) = self.actor.mlp.differentiate(|actor| {
-            let [values, log_probs] =
-                soft_values(actor, critics, observations, &noise, temperature);
-            drawn = Some(log_probs.without_autodiff());
-            negative_mean(values)
+            let [loss, found] = soft_loss(actor.forward(observations), &soft);
+            entropy = Some(found);
+            loss
         });
         self.optimiser.step(&mut self.actor.mlp, gradient);
         self.latest_losses[0] = Some(Stored(loss));
 
-        let log_probs: Vec<f32> = drawn.expect("the loss was computed").try_into_vec_as()?;
-        let entropy = -log_probs.iter().sum::<f32>() / log_probs.len() as f32;
+        let entropy: f32 = entropy.expect("the loss was computed").try_into_scalar()?;
         let shortfall = self.settings.target_entropy as f32 - entropy / size as f32;
         self.log_temperature += self.settings.learning_rate as f32 * shortfall.clamp(-1.0, 1.0);
         self.latest_entropy = Some(entropy.into());
@@ -321,35 +302,5 @@ impl Agent for Sac {
             self.latest_entropy,
             Some(temperature),
         ])
-    }
-}
-
-#[cfg(test)]
-mod tests {
-
-    use super::*;
-    use crate::testing::{assert_near, devices};
-
-    #[test]
-    fn the_soft_value_matches_a_hand_worked_one() {
-        for device in devices() {
-            // The mean is s and the deviation 1, so s = 0.25 with noise 0.25 gives a = tanh(0.5).
-            let actor = Mlp::from_values(Widths::new(1, &[], 2), vec![1.0, 0.0, 0.0, 0.0], &device);
-            let critic =
-                |values: [f32; 3]| Mlp::from_values(Widths::new(2, &[], 1), values.into(), &device);
-            let (high, low) = (critic([0.0, 0.0, 9.0]), critic([4.0, 2.0, 0.0]));
-            let quarter = Numbers::from(vec![0.25]);
-            let found = soft_values(
-                &actor,
-                [&high, &low],
-                &Samples::Vectors(quarter.clone()),
-                &quarter,
-                0.5,
-            );
-            let action = 0.462_117_f32;
-            let log_prob = -0.031_25 - 0.918_938_5 - (1.0 - action * action).ln();
-            let expected = [1.0 + 2.0 * action - 0.5 * log_prob, log_prob];
-            assert_near(&found.map(|value| value.into_scalar::<f32>()), &expected);
-        }
     }
 }

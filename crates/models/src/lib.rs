@@ -20,14 +20,13 @@ pub use adam::Adam;
 pub use backend::{Backend, BackendError, Compute};
 pub use burn::tensor::{Device, TensorReadError};
 pub use constants::{Constant, Numbers, Samples};
-pub use definition::{Penalty, Surrogate};
+pub use definition::{Penalty, Soft, Surrogate};
 pub use fused::losses::{
-    double_td_target, negative_mean, soft_value, squared_error, squashed_action, squashed_log_prob,
-    surrogate_loss, td_loss, td_target,
+    double_td_target, soft_loss, soft_target, squared_error, surrogate_loss, td_loss, td_target,
 };
 pub use input::{Input, Rows};
 pub use kernel::{
-    soft::squash,
+    soft::{side_by_side, squash},
     tanh::{TANH, TanhFit, tanh},
 };
 pub use mlp::Mlp;

@@ -130,7 +130,7 @@ impl Mlp {
         output.resize(rows * self.widths.outputs(), 0.0);
         let on_host =
             |parameters: &[f32]| drop(kernel::mlp::infer(parameters, input, &self.widths, output));
-        if fused::in_place(self.parameters().val(), on_host).is_none() {
+        if self.in_place(on_host).is_none() {
             let parameters = self.parameters().val().without_autodiff();
             let input = match input {
                 Rows::Dense(values) => Samples::Vectors(values.to_vec().into()),
@@ -192,6 +192,11 @@ impl Mlp {
 
     pub(crate) fn update(&mut self, change: impl FnOnce(Tensor<1>) -> Tensor<1>) {
         self.parameters = self.parameters.take().map(|parameters| parameters.map(change));
+    }
+
+    /// Hands `read` the parameters where they lie, if that is in host memory and is not tracked.
+    pub(crate) fn in_place<T>(&self, read: impl FnOnce(&[f32]) -> T) -> Option<T> {
+        fused::in_place(self.parameters().val(), read)
     }
 
     fn parameters(&self) -> &Param<Tensor<1>> {

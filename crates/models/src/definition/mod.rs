@@ -3,15 +3,16 @@
 //! This is what a GPU runs, and what the fused CPU kernels are tested against.
 
 mod policy;
+mod soft;
 
 use std::ops::Range;
 
 use burn::tensor::{Tensor, activation::relu};
 use serde::{Deserialize, Serialize};
 
-pub use self::policy::{
-    LOG_ROOT_TWO_PI, LOG_STD_RANGE, Surrogate, log_prob_and_entropy, negative_mean, soft_value,
-    squashed_action, squashed_log_prob, surrogate_loss,
+pub use self::{
+    policy::{LOG_ROOT_TWO_PI, Surrogate, log_prob_and_entropy, surrogate_loss},
+    soft::{LOG_STD_RANGE, Soft, soft_loss, soft_target},
 };
 use crate::{Activation, Input, Layer, Numbers, Samples, Widths};
 

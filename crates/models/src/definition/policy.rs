@@ -1,7 +1,5 @@
 //! Stochastic policies and their losses.
 
-use std::f32::consts::LN_2;
-
 use burn::tensor::{Tensor, activation::log_softmax};
 
 use super::pick;
@@ -9,8 +7,6 @@ use crate::{Numbers, Samples};
 
 /// `ln(sqrt(2 pi))`.
 pub const LOG_ROOT_TWO_PI: f32 = 0.918_938_5;
-/// A squashed Gaussian's log deviation is clamped to these bounds.
-pub const LOG_STD_RANGE: [f32; 2] = [-20.0, 2.0];
 
 /// For each row, the log-probability of its action and the entropy of its distribution.
 ///
@@ -59,46 +55,11 @@ pub fn surrogate_loss(outputs: Tensor<2>, batch: &Surrogate<'_>) -> Tensor<1> {
     -((ratio * advantages).min_pair(clipped) + entropy * batch.entropy).mean()
 }
 
-/// Each observation followed by the action `tanh(mean + std * noise)`, as a critic reads them.
-///
-/// The outputs are means and then log deviations.
-pub fn squashed_action(observations: &Numbers, outputs: Tensor<2>, noise: &Numbers) -> Tensor<2> {
-    let [draw, ..] = draw(outputs, noise);
-    let observations = observations.matrix(observations.len() / draw.dims()[0], &draw.device());
-    Tensor::cat(vec![observations, draw.tanh()], 1)
-}
-
-/// The log-density of each action of [`squashed_action`], as a column (Haarnoja et al., 2018).
-pub fn squashed_log_prob(outputs: Tensor<2>, noise: &Numbers) -> Tensor<2> {
-    let [draw, log_std, noise] = draw(outputs, noise);
-    // ln(1 - tanh²), in a form that stays finite where tanh rounds to 1.
-    let distance = draw.abs();
-    let log_squeeze = (distance.clone() + (distance * -2.0).exp().log1p() - LN_2) * -2.0;
-    -(noise.square() * 0.5 + log_std + LOG_ROOT_TWO_PI + log_squeeze).sum_dim(1)
-}
-
-/// The lower of two critics' values, plus the entropy bonus. All are columns.
-pub fn soft_value([first, second, log_probs]: [Tensor<2>; 3], temperature: f32) -> Tensor<2> {
-    first.min_pair(second) - log_probs * temperature
-}
-
-/// The loss that raises `values`.
-pub fn negative_mean(values: Tensor<2>) -> Tensor<1> {
-    -values.mean()
-}
-
-/// The sample before squashing, the log deviation, and the noise.
-fn draw(outputs: Tensor<2>, noise: &Numbers) -> [Tensor<2>; 3] {
-    let [mean, log_std] = halves(outputs);
-    let (log_std, noise) = (log_std.clamp(LOG_STD_RANGE[0], LOG_STD_RANGE[1]), like(&mean, noise));
-    [mean + log_std.clone().exp() * noise.clone(), log_std, noise]
-}
-
-fn halves(outputs: Tensor<2>) -> [Tensor<2>; 2] {
+pub(super) fn halves(outputs: Tensor<2>) -> [Tensor<2>; 2] {
     let size = outputs.dims()[1] / 2;
     [0, size].map(|start| outputs.clone().narrow(1, start, size))
 }
 
-fn like(model: &Tensor<2>, values: &Numbers) -> Tensor<2> {
+pub(super) fn like(model: &Tensor<2>, values: &Numbers) -> Tensor<2> {
     values.matrix(model.dims()[1], &model.device())
 }

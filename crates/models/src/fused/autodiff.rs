@@ -13,7 +13,7 @@ use burn::tensor::Shape;
 
 use super::{
     extension::{Differentiable, Kernel, evaluate, run_mlp},
-    host::Host,
+    host::{Host, any_vector},
 };
 use crate::{
     Rows, Widths,
@@ -51,15 +51,6 @@ impl<B: Host, C: CheckpointStrategy> Differentiable for Autodiff<B, C> {
         kernel: Kernel<'_, 2>,
     ) -> FloatTensor<Self> {
         track::<B, C, 2>([first, second], kernel)
-    }
-
-    fn ternary(
-        first: FloatTensor<Self>,
-        second: FloatTensor<Self>,
-        third: FloatTensor<Self>,
-        kernel: Kernel<'_, 3>,
-    ) -> FloatTensor<Self> {
-        track::<B, C, 3>([first, second, third], kernel)
     }
 }
 
@@ -103,16 +94,17 @@ impl<B: Host, const N: usize> Backward<B, N> for MlpBackward {
         let (parameters, input_shape) = (B::read(&parameters), tape.input_shape());
         let mut parents = ops.parents.into_iter();
         let [parameters_node, input_node] = [(); 2].map(|()| parents.next().flatten());
-        let mut for_parameters = parameters_node.map(|node| (node, vec![0.0; parameters.len()]));
+        let mut for_parameters =
+            parameters_node.map(|node| (node, any_vector::<B>(parameters.len())));
         let mut for_input = input_node.map(|node| (node, vec![0.0; input_shape.iter().product()]));
         tape.backward(
             &parameters,
             &B::read(&grads.consume::<B>(&ops.node)),
-            for_parameters.as_mut().map(|(_, gradient)| &mut gradient[..]),
+            for_parameters.as_mut().map(|(_, gradient)| B::write(gradient)),
             for_input.as_mut().map(|(_, gradient)| &mut gradient[..]),
         );
         if let Some((node, gradient)) = for_parameters {
-            grads.register::<B>(node.id, B::wrap(gradient, &[parameters.len()]));
+            grads.register::<B>(node.id, gradient);
         }
         if let Some((node, gradient)) = for_input {
             grads.register::<B>(node.id, B::wrap(gradient, &input_shape));

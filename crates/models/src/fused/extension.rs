@@ -2,7 +2,7 @@
 
 use burn::backend::{Backend, backend_extension, tensor::FloatTensor};
 
-use super::host::Host;
+use super::host::{Host, recycle, write_aligned};
 use crate::{
     Rows, Widths,
     definition::AdamStep,
@@ -35,13 +35,6 @@ pub trait Differentiable: Backend {
         first: FloatTensor<Self>,
         second: FloatTensor<Self>,
         kernel: Kernel<'_, 2>,
-    ) -> FloatTensor<Self>;
-
-    fn ternary(
-        first: FloatTensor<Self>,
-        second: FloatTensor<Self>,
-        third: FloatTensor<Self>,
-        kernel: Kernel<'_, 3>,
     ) -> FloatTensor<Self>;
 }
 
@@ -81,13 +74,9 @@ pub fn evaluate<B: Host, const N: usize>(
     kernel: Kernel<'_, N>,
 ) -> (FloatTensor<B>, [Vec<Slope>; N]) {
     let inputs = inputs.map(B::read);
-    let Evaluation { values, columns, slopes } = kernel(inputs.each_ref().map(|input| &**input));
-    let len = values.len();
-    let output = match columns {
-        Some(columns) => B::wrap(values, &[len / columns, columns]),
-        None => B::wrap(values, &[len]),
-    };
-    (output, slopes)
+    let Evaluation { values, slopes } = kernel(inputs.each_ref().map(|input| &**input));
+    let shape = [values.len()];
+    (B::wrap(values, &shape), slopes)
 }
 
 impl<B: Host> Differentiable for B {
@@ -110,15 +99,6 @@ impl<B: Host> Differentiable for B {
     ) -> FloatTensor<B> {
         evaluate::<B, 2>([&first, &second], kernel).0
     }
-
-    fn ternary(
-        first: FloatTensor<B>,
-        second: FloatTensor<B>,
-        third: FloatTensor<B>,
-        kernel: Kernel<'_, 3>,
-    ) -> FloatTensor<B> {
-        evaluate::<B, 3>([&first, &second, &third], kernel).0
-    }
 }
 
 impl<B: Host> Untracked for B {
@@ -129,8 +109,9 @@ impl<B: Host> Untracked for B {
         gradient: FloatTensor<B>,
         step: AdamStep,
     ) -> (FloatTensor<B>, FloatTensor<B>, FloatTensor<B>) {
-        let state = [&mut parameters, &mut first, &mut second].map(B::write);
+        let state = [&mut parameters, &mut first, &mut second].map(write_aligned::<B>);
         kernel::update::adam(state, &B::read(&gradient), step);
+        recycle::<B>(gradient);
         (parameters, first, second)
     }
 
@@ -139,7 +120,7 @@ impl<B: Host> Untracked for B {
         source: FloatTensor<B>,
         shares: [f32; 2],
     ) -> FloatTensor<B> {
-        kernel::update::blend(B::write(&mut target), &B::read(&source), shares);
+        kernel::update::blend(write_aligned::<B>(&mut target), &B::read(&source), shares);
         target
     }
 }

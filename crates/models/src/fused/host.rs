@@ -1,8 +1,45 @@
 //! Slices over the storage of the CPU backends' tensors, so that one kernel serves both.
 
-use std::borrow::Cow;
+use std::{any::Any, borrow::Cow, cell::Cell, ops::Range};
 
-use burn::backend::{Backend, tensor::FloatTensor};
+use burn::backend::{Backend, TensorMetadata, tensor::FloatTensor};
+
+use crate::kernel::{LINE, to_next_line};
+
+thread_local! {
+    /// A tensor from [`recycle`].
+    static SPARE: Cell<Option<Box<dyn Any>>> = const { Cell::new(None) };
+}
+
+/// Keeps a vector for the next call of [`any_vector`], which then has no memory to clear.
+pub fn recycle<B: Host>(vector: FloatTensor<B>) {
+    SPARE.set(Some(Box::new(vector)));
+}
+
+/// A vector that holds whatever its last user left.
+pub fn any_vector<B: Host>(len: usize) -> FloatTensor<B> {
+    match SPARE.take().map(<Box<dyn Any>>::downcast::<FloatTensor<B>>) {
+        Some(Ok(spare)) if spare.shape().num_elements() == len => *spare,
+        _ => aligned::<B>(len, &[]),
+    }
+}
+
+/// [`Host::write`] for a vector that is used again and again, so that it pays to align it.
+pub fn write_aligned<B: Host>(vector: &mut FloatTensor<B>) -> &mut [f32] {
+    let values = B::write(vector);
+    if to_next_line(values) != 0 {
+        *vector = aligned::<B>(values.len(), values);
+    }
+    B::write(vector)
+}
+
+/// `first` and then zeros, from the start of a cache line, so that no load straddles two.
+fn aligned<B: Host>(len: usize, first: &[f32]) -> FloatTensor<B> {
+    let mut storage = vec![0.0; len + LINE];
+    let start = to_next_line(&storage);
+    storage[start..][..first.len()].copy_from_slice(first);
+    B::wrap_part(storage, start..start + len)
+}
 
 /// A backend whose `f32` tensors lie in host memory.
 pub trait Host: Backend {
@@ -14,6 +51,9 @@ pub trait Host: Backend {
 
     /// A tensor that takes over `values`.
     fn wrap(values: Vec<f32>, shape: &[usize]) -> FloatTensor<Self>;
+
+    /// A vector that takes over `storage`, and shows this part of it.
+    fn wrap_part(storage: Vec<f32>, used: Range<usize>) -> FloatTensor<Self>;
 }
 
 #[cfg(feature = "ndarray")]
@@ -42,6 +82,13 @@ impl Host for burn::backend::NdArray {
             .expect("the values fill the shape")
             .into()
     }
+
+    fn wrap_part(storage: Vec<f32>, used: Range<usize>) -> FloatTensor<Self> {
+        ndarray::ArcArray::from_vec(storage)
+            .slice_axis_move(ndarray::Axis(0), used.into())
+            .into_dyn()
+            .into()
+    }
 }
 
 #[cfg(feature = "flex")]
@@ -62,5 +109,10 @@ impl Host for burn::backend::Flex {
 
     fn wrap(values: Vec<f32>, shape: &[usize]) -> FloatTensor<Self> {
         FloatTensor::<Self>::from_data(burn::tensor::TensorData::new(values, shape))
+    }
+
+    fn wrap_part(storage: Vec<f32>, used: Range<usize>) -> FloatTensor<Self> {
+        let shape = [storage.len()];
+        Self::wrap(storage, &shape).narrow(0, used.start, used.len())
     }
 }

@@ -1,12 +1,14 @@
 //! Targets and losses. Each checks its shapes, and then runs its kernel or its definition.
 
-use burn::{backend::Dispatch, tensor::Tensor};
+use std::cell::Cell;
 
-use super::{binary, extension::Differentiable, has_kernels, in_place, unary};
+use burn::tensor::Tensor;
+
+use super::{binary, has_kernels, in_place, unary};
 use crate::{
     Numbers, Penalty, Rows,
-    definition::{self, Surrogate},
-    kernel::{self, evaluation::Evaluation},
+    definition::{self, Soft, Surrogate},
+    kernel::{self, evaluation::Evaluation, soft::Sample},
 };
 
 /// The Q-learning target for each row of `next_values`: see [`definition::td_target`].
@@ -97,55 +99,65 @@ pub fn surrogate_loss(outputs: Tensor<2>, batch: &Surrogate<'_>) -> Tensor<1> {
     unary(outputs, &|[outputs]| kernel::surrogate::loss(outputs, batch))
 }
 
-/// A critic's input for a fresh sample of the policy: see [`definition::squashed_action`].
+/// SAC's target for its critics: see [`definition::soft_target`].
 ///
 /// # Panics
-/// Unless there is one observation per row, and noise for each mean.
-pub fn squashed_action(observations: &Numbers, outputs: Tensor<2>, noise: &Numbers) -> Tensor<2> {
-    let [rows, _] = outputs.dims();
-    assert!(observations.len().is_multiple_of(rows), "there must be one observation for every row");
-    assert_actions(&outputs, Rows::Dense(noise));
+/// As [`soft_loss`] does, and unless there is one reward and one discount per row.
+pub fn soft_target(
+    next_outputs: Tensor<2>,
+    next: &Soft<'_>,
+    rewards: &Numbers,
+    discounts: &Numbers,
+) -> Tensor<1> {
+    assert_rows(&next_outputs, [rewards.len(), discounts.len()]);
+    assert_soft(&next_outputs, next);
+    if !has_kernels(&next_outputs) {
+        return definition::soft_target(next_outputs, next, rewards, discounts);
+    }
+    of_sample(next_outputs.without_autodiff(), next, |Sample { values, .. }| {
+        Evaluation::constant(kernel::td::target(values, values, rewards, discounts))
+    })
+}
+
+/// The loss of SAC's actor, and its entropy: see [`definition::soft_loss`].
+///
+/// # Panics
+/// Unless there is noise for each mean, and the critics give one value for each row.
+pub fn soft_loss(outputs: Tensor<2>, soft: &Soft<'_>) -> [Tensor<1>; 2] {
+    assert_soft(&outputs, soft);
     if !has_kernels(&outputs) {
-        return definition::squashed_action(observations, outputs, noise);
+        return definition::soft_loss(outputs, soft);
     }
-    unary(outputs, &|[outputs]| kernel::soft::squashed_action(observations, outputs, noise, rows))
+    let (device, entropy) = (outputs.device().without_autodiff(), Cell::new(0.0));
+    let loss = of_sample(outputs, soft, |sample| {
+        entropy.set(sample.entropy);
+        sample.loss()
+    });
+    [loss, Tensor::from_data([entropy.get()], &device)]
 }
 
-/// The log-density of that sample: see [`definition::squashed_log_prob`].
-///
-/// # Panics
-/// Unless there is noise for each mean.
-pub fn squashed_log_prob(outputs: Tensor<2>, noise: &Numbers) -> Tensor<2> {
-    assert_actions(&outputs, Rows::Dense(noise));
-    if !has_kernels(&outputs) {
-        return definition::squashed_log_prob(outputs, noise);
-    }
+fn of_sample(
+    outputs: Tensor<2>,
+    soft: &Soft<'_>,
+    kernel: impl Fn(&Sample<'_>) -> Evaluation<1>,
+) -> Tensor<1> {
+    let ([first, second], [rows, _]) = (soft.critics, outputs.dims());
+    let result = first.in_place(|first| {
+        second.in_place(|second| {
+            unary(outputs, &|[outputs]| kernel(&Sample::new(outputs, rows, soft, [first, second])))
+        })
+    });
+    result.flatten().expect("the critics are on the actor's device, and are not differentiated")
+}
+
+#[track_caller]
+fn assert_soft(outputs: &Tensor<2>, soft: &Soft<'_>) {
+    assert_actions(outputs, Rows::Dense(soft.noise));
     let [rows, _] = outputs.dims();
-    unary(outputs, &|[outputs]| kernel::soft::squashed_log_prob(outputs, noise, rows))
-}
-
-/// SAC's value of a state, from two critics and a log-density: see [`definition::soft_value`].
-///
-/// # Panics
-/// Unless all three are columns of one height.
-pub fn soft_value(columns: [Tensor<2>; 3], temperature: f32) -> Tensor<2> {
-    let shape = [columns[0].dims()[0], 1];
-    assert!(columns.iter().all(|column| column.dims() == shape), "three columns of one height");
-    if !has_kernels(&columns[0]) {
-        return definition::soft_value(columns, temperature);
+    for widths in soft.critics.map(|critic| critic.widths()) {
+        let fits = rows * widths.inputs() == soft.observations.len() + soft.noise.len();
+        assert!(fits && widths.outputs() == 1, "a critic does not fit the batch");
     }
-    let [first, second, log_probs] = columns.map(Tensor::into_dispatch);
-    Tensor::from_dispatch(Dispatch::ternary(first, second, log_probs, &|columns| {
-        kernel::soft::soft_value(columns, temperature)
-    }))
-}
-
-/// See [`definition::negative_mean`].
-pub fn negative_mean(values: Tensor<2>) -> Tensor<1> {
-    if !has_kernels(&values) {
-        return definition::negative_mean(values);
-    }
-    unary(values, &|[values]| kernel::soft::negative_mean(values))
 }
 
 #[track_caller]

@@ -67,11 +67,11 @@ pub(crate) fn in_place<T>(tensor: Tensor<1>, read: impl FnOnce(&[f32]) -> T) -> 
     }))
 }
 
-fn unary<const D: usize>(input: Tensor<2>, kernel: Kernel<'_, 1>) -> Tensor<D> {
+fn unary(input: Tensor<2>, kernel: Kernel<'_, 1>) -> Tensor<1> {
     Tensor::from_dispatch(Dispatch::unary(input.into_dispatch(), kernel))
 }
 
-fn binary<const D: usize>(first: Tensor<2>, second: Tensor<2>, kernel: Kernel<'_, 2>) -> Tensor<D> {
+fn binary(first: Tensor<2>, second: Tensor<2>, kernel: Kernel<'_, 2>) -> Tensor<1> {
     Tensor::from_dispatch(Dispatch::binary(first.into_dispatch(), second.into_dispatch(), kernel))
 }
 

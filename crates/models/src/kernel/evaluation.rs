@@ -15,11 +15,10 @@ impl Slope {
     }
 }
 
-/// The output of a kernel of `N` inputs.
+/// The vector that a kernel of `N` inputs gives.
 pub struct Evaluation<const N: usize> {
     pub values: Vec<f32>,
-    /// `None` for a vector.
-    pub columns: Option<usize>,
+
     /// For each input, the derivatives that are not zero.
     pub slopes: [Vec<Slope>; N],
 }
@@ -27,7 +26,7 @@ pub struct Evaluation<const N: usize> {
 impl<const N: usize> Evaluation<N> {
     /// A vector through which no gradient flows.
     pub fn constant(values: Vec<f32>) -> Self {
-        Self { values, columns: None, slopes: [const { Vec::new() }; N] }
+        Self { values, slopes: [const { Vec::new() }; N] }
     }
 }
 

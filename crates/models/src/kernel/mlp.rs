@@ -3,7 +3,7 @@
 use pulp::Arch;
 
 use super::{
-    product::{Matrix, Product, padded},
+    product::{Matrix, Product, Relu, padded},
     scratch::{LINE, Scratch},
     tanh::tanh,
 };
@@ -14,7 +14,7 @@ use crate::{Activation, Layer, Rows, Widths, threads};
 pub struct Tape {
     widths: Widths,
     batch: usize,
-    input: Recorded,
+    input: Option<Recorded>,
     /// Each layer's outputs, one block after another.
     units: Scratch,
 }
@@ -28,6 +28,10 @@ enum Recorded {
 /// An odd number of cache lines, which spreads a column over the whole cache.
 fn stride_for(columns: usize) -> usize {
     ((padded(columns) / LINE) | 1) * LINE
+}
+
+fn units_per_row(widths: &Widths) -> usize {
+    widths.layers().map(|layer| stride_for(layer.outputs)).sum()
 }
 
 /// Replaces the first elements of each row of `matrix` by `change` of them and of a row of `other`.
@@ -53,8 +57,7 @@ fn zip_rows(
 /// Fills `output`, by rows, and returns the activations.
 pub fn infer(parameters: &[f32], input: Rows<'_>, widths: &Widths, output: &mut [f32]) -> Scratch {
     let batch = input.count(widths.inputs());
-    let mut units =
-        Scratch::new(batch * widths.layers().map(|layer| stride_for(layer.outputs)).sum::<usize>());
+    let mut units = Scratch::new(batch * units_per_row(widths));
     if batch == 0 {
         return units;
     }
@@ -62,6 +65,13 @@ pub fn infer(parameters: &[f32], input: Rows<'_>, widths: &Widths, output: &mut 
     for layer in widths.layers() {
         let (stride, weights) = (stride_for(layer.outputs), &parameters[layer.weights().start..]);
         let (out, later) = rest.split_at_mut(batch * stride);
+        // The next layer's weights stand in for the padding of the biases.
+        let biases = Matrix::by_rows(&parameters[layer.biases().start..], 0);
+        let is_fused = layer.activation == Some(Activation::Relu)
+            && widths.is_biased()
+            && biases.values.len() >= padded(layer.outputs)
+            && (before.is_some() || matches!(input, Rows::Dense(_)));
+        let relu = is_fused.then_some(Relu { is_forward: true, other: biases });
         let mut multiply = |left, is_sparse| {
             let (columns, depth, right) =
                 (layer.outputs, layer.inputs, Matrix::by_rows(weights, layer.outputs));
@@ -74,6 +84,7 @@ pub fn infer(parameters: &[f32], input: Rows<'_>, widths: &Widths, output: &mut 
                 right,
                 out,
                 out_stride: stride,
+                relu,
             }
             .run();
         };
@@ -87,19 +98,17 @@ pub fn infer(parameters: &[f32], input: Rows<'_>, widths: &Widths, output: &mut 
                 }
             }
         }
-        let (biases, one) =
-            (Matrix::by_rows(&parameters[layer.biases()], 0), f32::from(widths.is_biased()));
+        let one = f32::from(widths.is_biased());
         match layer.activation {
-            Some(Activation::Relu) => zip_rows(out, layer.outputs, biases, move |sum, bias| {
-                // A NaN stays a NaN.
-                let value = sum + bias * one;
-                if value < 0.0 { 0.0 } else { value }
-            }),
+            _ if is_fused => {}
+            Some(Activation::Relu) => {
+                zip_rows(out, layer.outputs, biases, move |sum, bias| Relu::of(sum + bias * one))
+            }
             Some(Activation::Tanh) => {
                 zip_rows(out, layer.outputs, biases, move |sum, bias| tanh(sum + bias * one))
             }
             None => {
-                for (column, bias) in biases.values.iter().enumerate() {
+                for (column, bias) in biases.values[..layer.outputs].iter().enumerate() {
                     let outputs = output[column..].iter_mut().step_by(layer.outputs);
                     outputs
                         .zip(out[column..].iter().step_by(stride))
@@ -123,7 +132,7 @@ pub fn forward(parameters: &[f32], input: Rows<'_>, widths: &Widths, output: &mu
             Recorded::Dense(copy)
         }
     };
-    Tape { widths: widths.clone(), batch, input, units }
+    Tape { widths: widths.clone(), batch, input: Some(input), units }
 }
 
 /// Fills `out`, whose rows have no padding, with `left * right`.
@@ -143,16 +152,31 @@ fn multiply_into(
         right,
         out,
         out_stride: columns,
+        relu: None,
     }
     .run();
 }
 
 impl Tape {
+    /// Some rows of the activations from [`infer`]. They serve only the gradient of the input.
+    pub fn of_rows(widths: &Widths, all: &[f32], rows: &[usize]) -> Self {
+        let (batch, per_row) = (rows.len(), units_per_row(widths));
+        let mut units = Scratch::new(batch * per_row);
+        let mut before = 0;
+        for stride in widths.hidden().iter().map(|&width| stride_for(width)) {
+            let from = &all[all.len() / per_row * before..];
+            for (to, row) in units[batch * before..].chunks_exact_mut(stride).zip(rows) {
+                to.copy_from_slice(&from[row * stride..][..stride]);
+            }
+            before += stride;
+        }
+        Self { widths: widths.clone(), batch, input: None, units }
+    }
     pub fn input_shape(&self) -> [usize; 2] {
         [self.batch, self.widths.inputs()]
     }
 
-    /// Fills whichever gradients are asked for, given the one of the output. They start as zeros.
+    /// Fills whichever gradients are asked for, given the one of the output.
     pub fn backward(
         &self,
         parameters: &[f32],
@@ -199,12 +223,11 @@ impl Tape {
                     right: weights,
                     out,
                     out_stride: stride,
+                    relu: is_relu.then_some(Relu { is_forward: false, other: inputs }),
                 }
                 .run();
-                match is_relu {
-                    // A branch would become a masked store, which some CPUs are very slow at.
-                    true => zip_rows(out, columns, inputs, |sum, unit| sum * f32::from(unit > 0.0)),
-                    false => zip_rows(out, columns, inputs, |sum, unit| sum - sum * (unit * unit)),
+                if !is_relu {
+                    zip_rows(out, columns, inputs, |sum, unit| sum - sum * (unit * unit));
                 }
                 Some(())
             };
@@ -232,6 +255,8 @@ impl Tape {
         if self.widths.is_biased() {
             let ones = Matrix { values: &[1.0], strides: [1, 0] };
             multiply_into(&mut gradient[layer.biases()], shape, ones, false, deltas);
+        } else {
+            gradient[layer.biases()].fill(0.0);
         }
         let (gradient, is_sparse) = (
             &mut gradient[layer.weights()],
@@ -239,8 +264,10 @@ impl Tape {
         );
         let inputs = match (hidden, &self.input) {
             (Some(hidden), _) => hidden,
-            (None, Recorded::Dense(values)) => Matrix::by_rows(values, layer.inputs),
-            (None, Recorded::OneHot(hot)) => {
+            (None, None) => panic!("the tape serves only the gradient of the input"),
+            (None, Some(Recorded::Dense(values))) => Matrix::by_rows(values, layer.inputs),
+            (None, Some(Recorded::OneHot(hot))) => {
+                gradient.fill(0.0);
                 for (row, hot) in hot.iter().enumerate() {
                     let sums = &mut gradient[hot * layer.outputs..][..layer.outputs];
                     sums.iter_mut()

@@ -3,15 +3,19 @@
 //! Every sum runs in one fixed order, so a result does not depend on the other rows of its batch.
 //! A CPU without fused multiply-add rounds differently.
 
+mod dots;
 pub mod evaluation;
+mod exp;
 pub mod mlp;
 mod product;
 mod scratch;
 pub mod soft;
+mod square;
 pub mod surrogate;
 pub mod tanh;
 pub mod td;
 mod tiles;
-mod transpose;
 pub mod update;
 mod zeros;
+
+pub use scratch::{LINE, to_next_line};

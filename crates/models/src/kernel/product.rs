@@ -4,12 +4,11 @@
 
 use std::ops::Range;
 
-use pulp::Arch;
-
 use super::{
-    scratch::{LINE, Scratch},
+    dots::Dots,
+    scratch::{LINE, Scratch, to_next_line},
+    square,
     tiles::{BLOCK, Tiles},
-    transpose::transpose,
     zeros,
 };
 use crate::threads;
@@ -20,7 +19,7 @@ const NEAR: usize = 6 * 1024;
 const CACHED: usize = 64 * 1024;
 /// With fewer rows than this, copying `right` costs more than it gains.
 const FEWEST_ROWS: usize = 12;
-/// Fewer columns than this would leave most of a vector idle, so such a product is turned over.
+/// Fewer columns than this would leave most of a vector idle, so vectors run the way `left` lies.
 const NARROW: usize = 8;
 
 /// A matrix within a slice.
@@ -51,6 +50,26 @@ pub fn padded(columns: usize) -> usize {
     columns.next_multiple_of(if columns <= BLOCK / 2 { LINE } else { BLOCK })
 }
 
+/// A ReLU, or its derivative, which each sum goes through while it is still in a register.
+#[derive(Clone, Copy)]
+pub struct Relu<'a> {
+    pub is_forward: bool,
+    /// By rows, and [`padded`]: going forward the biases to add, and backward the ReLU's outputs.
+    pub other: Matrix<'a>,
+}
+
+impl Relu<'_> {
+    /// A NaN stays a NaN.
+    #[inline(always)]
+    pub fn of(value: f32) -> f32 {
+        if value < 0.0 { 0.0 } else { value }
+    }
+
+    fn from(self, row: usize, column: usize) -> Self {
+        Self { other: self.other.from(row, column), ..self }
+    }
+}
+
 /// `out[row, column] = sum over i of left[row, i] * right[i, column]`.
 pub struct Product<'a> {
     pub rows: usize,
@@ -63,12 +82,16 @@ pub struct Product<'a> {
     pub out: &'a mut [f32],
     /// Up to [`padded`], the rest of each row may be overwritten too.
     pub out_stride: usize,
+    pub relu: Option<Relu<'a>>,
 }
 
 impl Product<'_> {
     pub fn run(self) {
         let Self { rows, columns, depth, left, right, out_stride, .. } = self;
-        if columns < NARROW && rows >= NARROW {
+        let is_narrow = columns < NARROW && self.relu.is_none();
+        if is_narrow && Dots::suit(&self) {
+            return Dots(self).run();
+        } else if is_narrow && rows >= NARROW && left.strides[1] != 1 {
             let (left, right, stride) = (right.transposed(), left.transposed(), padded(rows));
             let mut flipped = Scratch::new(columns * stride);
             Product {
@@ -80,9 +103,14 @@ impl Product<'_> {
                 right,
                 out: &mut flipped,
                 out_stride: stride,
+                relu: None,
             }
             .run();
-            return transpose(&flipped, stride, [columns, rows], self.out, out_stride);
+            for (column, sums) in flipped.chunks_exact(stride).enumerate() {
+                let places = self.out[column..].iter_mut().step_by(out_stride);
+                places.zip(&sums[..rows]).for_each(|(place, sum)| *place = *sum);
+            }
+            return;
         } else if out_stride < padded(columns) {
             let mut roomy = Scratch::new(rows * padded(columns));
             Product { out: &mut roomy, out_stride: padded(columns), ..self }.run();
@@ -108,14 +136,19 @@ impl Product<'_> {
             || Product { rows, out: first, ..self }.run_in_shares(shares / 2),
             || {
                 let (rows, left) = (self.rows - rows, self.left.from(rows, 0));
-                Product { rows, left, out: second, ..self }.run_in_shares(shares - shares / 2);
+                let relu = self.relu.map(|relu| relu.from(self.rows - rows, 0));
+                Product { rows, left, out: second, relu, ..self }
+                    .run_in_shares(shares - shares / 2);
             },
         );
     }
 
     fn run_here(mut self) {
         let Self { rows, columns, depth, left, right, out_stride, .. } = self;
-        self.is_sparse &= rows >= FEWEST_ROWS && columns > BLOCK / 2;
+        self.is_sparse &= match rows {
+            ..FEWEST_ROWS => columns.is_multiple_of(BLOCK),
+            _ => columns > BLOCK / 2,
+        };
         let is_near = rows < FEWEST_ROWS || depth * columns <= NEAR;
         if !self.is_sparse && right.strides[1] == 1 && is_near {
             let out = self.out;
@@ -129,6 +162,7 @@ impl Product<'_> {
                 out,
                 out_stride,
                 adds: false,
+                relu: self.relu,
             }
             .run();
         }
@@ -151,47 +185,30 @@ impl Product<'_> {
             }
             for start in (0..self.depth).step_by(BLOCK) {
                 let depth = BLOCK.min(self.depth - start);
-                copy_square(self.right.from(start, column), [depth, columns], &mut square);
+                let mut right = self.right.from(start, column);
+                let is_square = right.strides == [BLOCK, 1] && to_next_line(right.values) == 0;
+                let is_seldom_read = rows < FEWEST_ROWS && right.strides[1] == 1;
+                if columns < BLOCK || !(is_square || is_seldom_read) {
+                    square::copy(right, [depth, columns], &mut square);
+                    right = Matrix::by_rows(&square, BLOCK);
+                }
                 Tiles {
                     rows,
                     columns,
                     depth,
                     left: left.from(0, start),
-                    right: Matrix::by_rows(&square, BLOCK),
+                    right,
                     terms: terms.as_ref().map(|terms| terms.of_block(start / BLOCK)),
                     out: &mut self.out[band.start * self.out_stride + column..],
                     out_stride: self.out_stride,
                     adds: start > 0,
+                    relu: self
+                        .relu
+                        .filter(|_| start + depth == self.depth)
+                        .map(|relu| relu.from(band.start, column)),
                 }
                 .run();
             }
         }
-    }
-}
-
-fn copy_square(from: Matrix<'_>, [rows, columns]: [usize; 2], square: &mut [f32]) {
-    match from.strides {
-        // A fixed length copies in vectors, with no call.
-        [stride, 1] if columns == BLOCK => Arch::new().dispatch(
-            #[inline(always)]
-            move || {
-                for (row, to) in square.as_chunks_mut::<BLOCK>().0[..rows].iter_mut().enumerate() {
-                    for (to, from) in to
-                        .as_chunks_mut::<LINE>()
-                        .0
-                        .iter_mut()
-                        .zip(from.values[row * stride..][..BLOCK].as_chunks().0)
-                    {
-                        *to = *from;
-                    }
-                }
-            },
-        ),
-        [stride, 1] => {
-            for (row, to) in square.chunks_exact_mut(BLOCK).take(rows).enumerate() {
-                to[..columns].copy_from_slice(&from.values[row * stride..][..columns]);
-            }
-        }
-        [_, stride] => transpose(from.values, stride, [columns, rows], square, BLOCK),
     }
 }

@@ -8,6 +8,11 @@ use std::{
 /// The floats in one cache line.
 pub const LINE: usize = 16;
 
+/// The floats before the first of `values` that starts a cache line.
+pub fn to_next_line(values: &[f32]) -> usize {
+    values.as_ptr().addr().wrapping_neg() / size_of::<f32>() % LINE
+}
+
 /// A thread that drops what others made would otherwise hoard it.
 const MOST_SPARE: usize = 16;
 
@@ -28,7 +33,7 @@ impl Scratch {
         if storage.len() < len + LINE {
             storage = vec![0.0; len + LINE];
         }
-        let start = storage.as_ptr().addr().wrapping_neg() / size_of::<f32>() % LINE;
+        let start = to_next_line(&storage);
         Self { storage, used: start..start + len }
     }
 }

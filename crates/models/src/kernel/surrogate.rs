@@ -1,8 +1,11 @@
 //! PPO's clipped loss.
 
-use libm::{expf, logf};
+use libm::logf;
 
-use super::evaluation::{Evaluation, Slope};
+use super::{
+    evaluation::{Evaluation, Slope},
+    exp::exp,
+};
 use crate::{
     Samples,
     definition::{LOG_ROOT_TWO_PI, Surrogate},
@@ -22,7 +25,7 @@ pub fn loss(outputs: &[f32], batch: &Surrogate<'_>) -> Evaluation<1> {
                 gaussian(outputs, &values[row * columns / 2..][..columns / 2], &mut partials)
             }
         };
-        let (ratio, advantage) = (expf(log_prob - batch.old_log_probs[row]), batch.advantages[row]);
+        let (ratio, advantage) = (exp(log_prob - batch.old_log_probs[row]), batch.advantages[row]);
         let free = ratio * advantage;
         let clipped = ratio.clamp(1.0 - batch.clip, 1.0 + batch.clip) * advantage;
         let (gain, pull) = if clipped < free { (clipped, 0.0) } else { (free, free) };
@@ -32,14 +35,14 @@ pub fn loss(outputs: &[f32], batch: &Surrogate<'_>) -> Evaluation<1> {
             Slope::new(row * columns + column, 0, -slope * share)
         }));
     }
-    Evaluation { values: vec![total * share], columns: None, slopes: [slopes] }
+    Evaluation { values: vec![total * share], slopes: [slopes] }
 }
 
 fn categorical(logits: &[f32], action: usize, partials: &mut [[f32; 2]]) -> [f32; 2] {
     let highest = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
     let mut sum = 0.0;
     for ([odds, _], logit) in partials.iter_mut().zip(logits) {
-        *odds = expf(logit - highest);
+        *odds = exp(logit - highest);
         sum += *odds;
     }
     let (shift, mut entropy) = (highest + logf(sum), 0.0);
@@ -58,7 +61,7 @@ fn gaussian(outputs: &[f32], action: &[f32], partials: &mut [[f32; 2]]) -> [f32;
     let (size, mut log_prob, mut entropy) = (action.len(), 0.0, 0.0);
     for (index, action) in action.iter().enumerate() {
         let (mean, log_std) = (outputs[index], outputs[size + index]);
-        let precision = expf(-log_std);
+        let precision = exp(-log_std);
         let distance = (action - mean) * precision;
         log_prob -= 0.5 * distance * distance + log_std + LOG_ROOT_TWO_PI;
         entropy += 0.5 + log_std + LOG_ROOT_TWO_PI;

@@ -44,5 +44,5 @@ pub fn loss(
         Slope::new(row * columns + action, 0, slope * weight * share)
     });
     let slopes = [slopes.collect()];
-    Evaluation { values: vec![total * share], columns: None, slopes }
+    Evaluation { values: vec![total * share], slopes }
 }

@@ -4,10 +4,13 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::product::Matrix;
+use super::product::{Matrix, Relu};
 
 /// The side of the square of `right` that a sparse product reads: a bit of a word for each row.
 pub const BLOCK: usize = u64::BITS as usize;
+
+/// Up to this depth, storing the sums costs more than finding them, and is fastest row by row.
+const SHALLOW: usize = 4;
 
 /// A product whose `right` is near in the cache. Elements of `left` are broadcast, and vectors run
 /// along the columns, into the padding of `out`.
@@ -18,12 +21,13 @@ pub struct Tiles<'a> {
     pub left: Matrix<'a>,
     /// By rows.
     pub right: Matrix<'a>,
-    /// For each row, a bit for each term to add. `right` is then a whole square.
+    /// For each row, a bit for each term to add. `right` then has a whole block of columns.
     pub terms: Option<&'a [u64]>,
     pub out: &'a mut [f32],
     pub out_stride: usize,
     /// Whether the sums go on from what `out` holds.
     pub adds: bool,
+    pub relu: Option<Relu<'a>>,
 }
 
 impl Tiles<'_> {
@@ -46,30 +50,57 @@ impl Tiles<'_> {
             [self.right.strides[0], 1]
         ));
         assert!(fits(self.out.len(), [self.rows, written], [self.out_stride, 1]));
+        if let Some(Relu { other, .. }) = self.relu {
+            assert!(fits(other.values.len(), [self.rows, written], [other.strides[0], 1]));
+        }
     }
 
-    /// Where the sums of a row start, from `column` on.
+    /// What the sums of a row start at, from `column` on.
     ///
     /// # Safety
-    /// The row exists in `out`, and has that many vectors from there.
+    /// The bounds were asserted, and the row exists and has that many vectors from there.
     #[inline(always)]
-    unsafe fn sums<S: Simd, const VECTORS: usize>(
-        &mut self,
+    unsafe fn start<S: Simd, const VECTORS: usize>(
+        &self,
         simd: S,
-        row: usize,
-        column: usize,
-    ) -> ([S::f32s; VECTORS], *mut [S::f32s; VECTORS]) {
+        [row, column]: [usize; 2],
+    ) -> [S::f32s; VECTORS] {
+        if !self.adds {
+            return [simd.splat_f32s(0.0); VECTORS];
+        }
         // SAFETY: the caller vouches for the place.
-        unsafe {
-            let place = self
-                .out
-                .as_mut_ptr()
-                .add(row * self.out_stride + column)
-                .cast::<[S::f32s; VECTORS]>();
-            (
-                if self.adds { place.read_unaligned() } else { [simd.splat_f32s(0.0); VECTORS] },
-                place,
-            )
+        unsafe { vectors::<S, VECTORS>(self.out, row * self.out_stride + column) }
+    }
+
+    /// Stores the sums of `ROWS` rows, through the ReLU if there is one.
+    ///
+    /// # Safety
+    /// As for [`Self::start`], for each row.
+    #[inline(always)]
+    unsafe fn finish<S: Simd, const ROWS: usize, const VECTORS: usize>(
+        &mut self,
+        [first, column]: [usize; 2],
+        sums: [[S::f32s; VECTORS]; ROWS],
+    ) {
+        for (offset, mut sums) in sums.into_iter().enumerate() {
+            let row = first + offset;
+            if let Some(Relu { is_forward, other }) = self.relu {
+                let at = row * other.strides[0] + column;
+                let sums: &mut [f32] = pulp::bytemuck::cast_slice_mut(&mut sums);
+                // SAFETY: `other` was asserted to be as large as `out`.
+                let others = unsafe { other.values.get_unchecked(at..at + sums.len()) };
+                let pairs = sums.iter_mut().zip(others);
+                if is_forward {
+                    pairs.for_each(|(sum, bias)| *sum = Relu::of(*sum + bias));
+                } else {
+                    pairs.for_each(|(sum, &unit)| *sum = if unit == 0.0 { 0.0 } else { *sum });
+                }
+            }
+            // SAFETY: the caller vouches for the place.
+            unsafe {
+                let place = self.out.as_mut_ptr().add(row * self.out_stride + column);
+                place.cast::<[S::f32s; VECTORS]>().write_unaligned(sums);
+            }
         }
     }
 
@@ -120,7 +151,7 @@ impl Tiles<'_> {
         let mut sums = [[simd.splat_f32s(0.0); VECTORS]; ROWS];
         for (offset, sums) in sums.iter_mut().enumerate() {
             // SAFETY: the caller vouches for the block.
-            *sums = unsafe { self.sums(simd, row + offset, column).0 };
+            *sums = unsafe { self.start(simd, [row + offset, column]) };
         }
         let ([row_stride, depth_stride], values) = (self.left.strides, self.right.values);
         let (mut left, mut at) = (self.left.values.as_ptr().wrapping_add(row * row_stride), column);
@@ -129,7 +160,7 @@ impl Tiles<'_> {
                 [simd.partial_load_f32s(&values[at..]); VECTORS]
             } else {
                 // SAFETY: whole vectors of columns exist, or the line above found room for one.
-                unsafe { values.as_ptr().add(at).cast::<[S::f32s; VECTORS]>().read_unaligned() }
+                unsafe { vectors::<S, VECTORS>(values, at) }
             };
             for (offset, sums) in sums.iter_mut().enumerate() {
                 // SAFETY: this is `left[row + offset, i]`, and that row exists.
@@ -141,10 +172,8 @@ impl Tiles<'_> {
             left = left.wrapping_add(depth_stride);
             at += self.right.strides[0];
         }
-        for (offset, sums) in sums.into_iter().enumerate() {
-            // SAFETY: the caller vouches for the block.
-            unsafe { self.sums(simd, row + offset, column).1.write_unaligned(sums) };
-        }
+        // SAFETY: the caller vouches for the block.
+        unsafe { self.finish::<S, ROWS, VECTORS>([row, column], sums) };
     }
 
     #[inline(always)]
@@ -155,7 +184,7 @@ impl Tiles<'_> {
             // SAFETY: the bounds hold, and no arm takes more whole vectors than are left.
             let vectors = unsafe {
                 match (self.columns - column) / S::F32_LANES {
-                    8.. if self.rows <= 3 => {
+                    8.. if self.rows <= 3 || self.depth <= SHALLOW => {
                         for row in 0..self.rows {
                             self.tile::<S, 1, 8, false>(simd, row, column);
                         }
@@ -193,6 +222,7 @@ impl Tiles<'_> {
         simd: S,
         terms: &[u64],
         [row, column]: [usize; 2],
+        stride: usize,
     ) {
         let [row_stride, depth_stride] = self.left.strides;
         let any = terms[row..row + ROWS].iter().fold(0, |any, terms| any | terms);
@@ -201,13 +231,13 @@ impl Tiles<'_> {
         // SAFETY: `out` and the square have a whole block of columns, and `i` is below the depth.
         unsafe {
             for (offset, sums) in sums.iter_mut().enumerate() {
-                *sums = self.sums(simd, row + offset, column).0;
+                *sums = self.start(simd, [row + offset, column]);
             }
             let left = self.left.values.as_ptr().add(row * row_stride);
             while terms != 0 {
                 let i = terms.trailing_zeros() as usize;
                 terms &= terms - 1;
-                let right = self.right.values.as_ptr().add(i * BLOCK + column).cast::<S::f32s>();
+                let right = self.right.values.as_ptr().add(i * stride + column).cast::<S::f32s>();
                 for (offset, sums) in sums.iter_mut().enumerate() {
                     let factor = simd.splat_f32s(*left.add(offset * row_stride + i * depth_stride));
                     for (vector, sum) in sums.iter_mut().enumerate() {
@@ -216,31 +246,44 @@ impl Tiles<'_> {
                     }
                 }
             }
-            for (offset, sums) in sums.into_iter().enumerate() {
-                self.sums(simd, row + offset, column).1.write_unaligned(sums);
-            }
+            self.finish::<S, ROWS, VECTORS>([row, column], sums);
         }
     }
 
     /// As few rows at a time as keep the multipliers busy, since each has zeros of its own.
     #[inline(always)]
-    fn sparse<S: Simd, const ROWS: usize, const VECTORS: usize>(mut self, simd: S, terms: &[u64]) {
+    fn sparse<S: Simd, const ROWS: usize, const VECTORS: usize>(
+        mut self,
+        simd: S,
+        terms: &[u64],
+        stride: usize,
+    ) {
         self.assert_in_bounds(BLOCK);
-        assert!(self.right.values.len() == BLOCK * BLOCK && self.depth <= BLOCK);
+        assert!(
+            self.depth <= BLOCK && (self.depth - 1) * stride + BLOCK <= self.right.values.len()
+        );
         assert!(BLOCK.is_multiple_of(VECTORS * S::F32_LANES));
         let grouped = self.rows / ROWS * ROWS;
         for column in (0..self.columns.min(BLOCK)).step_by(VECTORS * S::F32_LANES) {
             // SAFETY: the bounds hold, and neither loop goes past the last row.
             unsafe {
                 for row in (0..grouped).step_by(ROWS) {
-                    self.sparse_tile::<S, ROWS, VECTORS>(simd, terms, [row, column]);
+                    self.sparse_tile::<S, ROWS, VECTORS>(simd, terms, [row, column], stride);
                 }
                 for row in grouped..self.rows {
-                    self.sparse_tile::<S, 1, VECTORS>(simd, terms, [row, column]);
+                    self.sparse_tile::<S, 1, VECTORS>(simd, terms, [row, column], stride);
                 }
             }
         }
     }
+}
+
+/// # Safety
+/// That many vectors lie in `values` from `at` on.
+#[inline(always)]
+unsafe fn vectors<S: Simd, const VECTORS: usize>(values: &[f32], at: usize) -> [S::f32s; VECTORS] {
+    // SAFETY: the caller vouches for them.
+    unsafe { values.as_ptr().add(at).cast::<[S::f32s; VECTORS]>().read_unaligned() }
 }
 
 impl WithSimd for Tiles<'_> {
@@ -248,10 +291,54 @@ impl WithSimd for Tiles<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        match self.terms {
-            None => self.dense(simd),
-            Some(terms) if S::F32_LANES > BLOCK / 8 => self.sparse::<S, 2, 4>(simd, terms),
-            Some(terms) => self.sparse::<S, 1, 8>(simd, terms),
+        let Some(terms) = self.terms else { return self.dense(simd) };
+        match self.right.strides[0] {
+            stride if S::F32_LANES > BLOCK / 8 => self.sparse::<S, 2, 4>(simd, terms, stride),
+            // The loop is a twentieth faster where it knows the stride.
+            BLOCK => self.sparse::<S, 1, 8>(simd, terms, BLOCK),
+            stride => self.sparse::<S, 1, 8>(simd, terms, stride),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pulp::{Scalar128b, Scalar256b, Scalar512b};
+
+    use super::*;
+    use crate::kernel::{dots::Dots, product::Product, zeros};
+
+    /// Tiles and dots on emulated vectors, since a CPU would choose only one width.
+    fn products(simd: impl Simd, [rows, columns, depth]: [usize; 3]) -> Vec<f32> {
+        let values = Vec::from_iter((0..BLOCK * BLOCK).map(|at| (at as f32).powi(2).sin()));
+        let units = Vec::from_iter(values.iter().map(|value| value.max(0.0)));
+        let [left, right] = [&units, &values].map(|values| Matrix::by_rows(values, BLOCK));
+        let (terms, out_stride) = (zeros::terms(left, [rows, depth]), BLOCK);
+        let (mut out, mut found) = (vec![0.0; rows * BLOCK], Vec::new());
+        for terms in [None, Some(terms.of_block(0))] {
+            let both_ways = [(true, right), (false, left)];
+            for (is_forward, other) in both_ways {
+                let (out, relu, adds) =
+                    (&mut out[..], Some(Relu { is_forward, other }), !is_forward);
+                Tiles { rows, columns, depth, left, right, terms, out, out_stride, adds, relu }
+                    .with_simd(simd);
+                found.extend(out.chunks(BLOCK).flat_map(|row| &row[..columns]));
+            }
+        }
+        let (columns, right, out) = (columns.min(4), right.transposed(), &mut out[..]);
+        let (is_sparse, relu) = (false, None);
+        Dots(Product { rows, columns, depth, left, is_sparse, right, out, out_stride, relu })
+            .with_simd(simd);
+        found.extend(out.chunks(BLOCK).flat_map(|row| &row[..columns]));
+        found
+    }
+
+    #[test]
+    fn every_width_of_vector_gives_the_same_bits() {
+        for shape in [[1, 64, 64], [13, 64, 3], [7, 50, 37], [20, 3, 50], [9, 1, 64]] {
+            let expected = products(Scalar256b, shape);
+            assert_eq!(products(Scalar128b, shape), expected, "{shape:?}");
+            assert_eq!(products(Scalar512b, shape), expected, "{shape:?}");
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use pulp::Arch;
 
+use super::scratch::LINE;
 use crate::{definition::AdamStep, threads};
 
 /// An idle unit's moments decay towards subnormal numbers, which many CPUs handle very slowly.
@@ -10,6 +11,9 @@ const NEGLIGIBLE: f32 = 1e-30;
 
 /// The parameters that make a share worth handing to another thread.
 const SHARE: usize = 24 * 1024;
+
+/// The parameters that Adam passes over at once if it has nothing to change in them.
+const STRETCH: usize = 512;
 
 pub fn adam(state: [&mut [f32]; 3], gradient: &[f32], step: AdamStep) {
     assert!(
@@ -49,24 +53,42 @@ fn adam_in_shares(
         );
         return;
     }
-    let [parameters, first, second] = state;
+    let [parameters, first, second] = state.map(|part| part.chunks_mut(STRETCH));
     Arch::new().dispatch(
         #[inline(always)]
         move || {
-            let flush = |moment: f32| if moment.abs() < NEGLIGIBLE { 0.0 } else { moment };
-            let moments = first.iter_mut().zip(second);
-            for ((parameter, slope), (first, second)) in
-                parameters.iter_mut().zip(gradient).zip(moments)
-            {
-                let slope = slope * scale;
-                *first = flush(*first * AdamStep::BETA_1 + slope * (1.0 - AdamStep::BETA_1));
-                *second =
-                    flush(*second * AdamStep::BETA_2 + slope * slope * (1.0 - AdamStep::BETA_2));
-                *parameter -=
-                    *first * step.rate / (second.sqrt() * step.root_correction + AdamStep::EPSILON);
+            let stretches = parameters.zip(gradient.chunks(STRETCH)).zip(first.zip(second));
+            for ((parameters, gradient), (first, second)) in stretches {
+                // Most weights of a large one-hot input have never been read.
+                if !(is_zero(second) && is_zero(first) && is_zero(gradient)) {
+                    adam_here([parameters, first, second], gradient, step, scale);
+                }
             }
         },
     );
+}
+
+#[inline(always)]
+fn is_zero(values: &[f32]) -> bool {
+    let (lines, rest) = values.as_chunks::<LINE>();
+    let is_zero = |values: &[f32]| values.iter().fold(0, |bits, value| bits | value.to_bits()) == 0;
+    lines.iter().all(|line| is_zero(line)) && is_zero(rest)
+}
+
+#[inline(always)]
+fn adam_here(state: [&mut [f32]; 3], gradient: &[f32], step: AdamStep, scale: f32) {
+    let [parameters, first, second] = state;
+    // With the constants gathered, the root and the division are all that the loop waits for.
+    let shares = [scale * (1.0 - AdamStep::BETA_1), scale * (1.0 - AdamStep::BETA_2).sqrt()];
+    let [rate, epsilon] = [step.rate, AdamStep::EPSILON].map(|value| value / step.root_correction);
+    let flush = |moment: f32, size: f32| if size < NEGLIGIBLE { 0.0 } else { moment };
+    let moments = first.iter_mut().zip(second);
+    for ((parameter, slope), (first, second)) in parameters.iter_mut().zip(gradient).zip(moments) {
+        let mean = *first * AdamStep::BETA_1 + slope * shares[0];
+        let square = *second * AdamStep::BETA_2 + (slope * shares[1]).powi(2);
+        (*first, *second) = (flush(mean, mean.abs()), flush(square, square));
+        *parameter -= *first * rate / (second.sqrt() + epsilon);
+    }
 }
 
 pub fn blend(target: &mut [f32], source: &[f32], [kept, added]: [f32; 2]) {
@@ -108,5 +130,18 @@ mod tests {
             assert!(!first[0].is_subnormal() && !second[0].is_subnormal());
         }
         assert_eq!((first, second), ([0.0], [0.0]));
+    }
+
+    #[test]
+    fn a_weight_moves_on_after_its_gradient_ends_and_its_idle_neighbours_stay() {
+        let [mut parameters, mut first, mut second, mut gradient] = [[0.0; 3 * STRETCH]; 4];
+        let step = AdamStep { rate: 1.0, root_correction: 1.0, max_norm: f32::INFINITY };
+        for slope in [1.0, 0.0] {
+            gradient[STRETCH + 7] = slope;
+            adam([&mut parameters, &mut first, &mut second], &gradient, step);
+        }
+        // 0.1 / sqrt(0.001), and then 0.09 / sqrt(0.000999).
+        assert!((std::mem::take(&mut parameters[STRETCH + 7]) + 6.009_75).abs() < 1e-3);
+        assert_eq!(parameters, [0.0; 3 * STRETCH]);
     }
 }

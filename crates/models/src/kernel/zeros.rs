@@ -29,9 +29,9 @@ impl Drop for Terms {
 pub fn terms(matrix: Matrix<'_>, shape: [usize; 2]) -> Terms {
     #[cfg(target_arch = "x86_64")]
     if let Some(simd) = pulp::x86::V3::try_new() {
-        use std::arch::x86_64::_CMP_NEQ_UQ;
+        use std::arch::x86_64::{__m256, __m256i, _CMP_NEQ_UQ};
 
-        let avx = simd.avx;
+        let (avx, avx2) = (simd.avx, simd.avx2);
         return simd.vectorize(
             #[inline(always)]
             move || {
@@ -39,18 +39,29 @@ pub fn terms(matrix: Matrix<'_>, shape: [usize; 2]) -> Terms {
                     matrix,
                     shape,
                     #[inline(always)]
-                    move |eight| {
-                        let differs = avx._mm256_cmp_ps::<_CMP_NEQ_UQ>(
-                            pulp::cast(*eight),
-                            avx._mm256_setzero_ps(),
+                    move |half| {
+                        let [a, b, c, d]: [__m256; 4] = pulp::cast(*half);
+                        let zero = avx._mm256_setzero_ps();
+                        let [a, b, c, d]: [__m256i; 4] = pulp::cast([
+                            avx._mm256_cmp_ps::<_CMP_NEQ_UQ>(a, zero),
+                            avx._mm256_cmp_ps::<_CMP_NEQ_UQ>(b, zero),
+                            avx._mm256_cmp_ps::<_CMP_NEQ_UQ>(c, zero),
+                            avx._mm256_cmp_ps::<_CMP_NEQ_UQ>(d, zero),
+                        ]);
+                        // Packing to a byte each interleaves groups of four, which are put back.
+                        let bytes = avx2._mm256_packs_epi16(
+                            avx2._mm256_packs_epi32(a, b),
+                            avx2._mm256_packs_epi32(c, d),
                         );
-                        avx._mm256_movemask_ps(differs) as u64
+                        let order = pulp::cast([0, 4, 1, 5, 2, 6, 3, 7]);
+                        let bytes = avx2._mm256_permutevar8x32_epi32(bytes, order);
+                        avx2._mm256_movemask_epi8(bytes).cast_unsigned().into()
                     },
                 )
             },
         );
     }
-    collect(matrix, shape, |eight| nonzero(eight))
+    collect(matrix, shape, |half| nonzero(half))
 }
 
 /// A bit for each value. A NaN is not zero.
@@ -59,29 +70,24 @@ fn nonzero(values: &[f32]) -> u64 {
     values.iter().rev().fold(0, |bits, &value| (bits << 1) | u64::from(value != 0.0))
 }
 
-/// `of_eight` is [`nonzero`] at its fastest.
+/// `of_half` is [`nonzero`] at its fastest.
 #[inline(always)]
 fn collect(
     matrix: Matrix<'_>,
     [rows, columns]: [usize; 2],
-    of_eight: impl Fn(&[f32; 8]) -> u64,
+    of_half: impl Fn(&[f32; BLOCK / 2]) -> u64,
 ) -> Terms {
     let mut bits = SPARE.take();
     bits.resize(rows * columns.div_ceil(BLOCK), 0);
     for (column, bits) in (0..columns).step_by(BLOCK).zip(bits.chunks_exact_mut(rows)) {
         let width = BLOCK.min(columns - column);
         if matrix.strides[1] == 1 {
-            fill(bits, matrix.from(0, column), width, &of_eight);
+            fill(bits, matrix.from(0, column), width, &of_half);
             continue;
         }
         for (row, bits) in (0..rows).step_by(BLOCK).zip(bits.chunks_mut(BLOCK)) {
             let mut square = [0; BLOCK];
-            fill(
-                &mut square[..width],
-                matrix.from(row, column).transposed(),
-                bits.len(),
-                &of_eight,
-            );
+            fill(&mut square[..width], matrix.from(row, column).transposed(), bits.len(), &of_half);
             transpose_bits(&mut square);
             bits.copy_from_slice(&square[..bits.len()]);
         }
@@ -91,7 +97,12 @@ fn collect(
 
 /// A word for each row, of its first `count` elements.
 #[inline(always)]
-fn fill(words: &mut [u64], matrix: Matrix<'_>, count: usize, of_eight: &impl Fn(&[f32; 8]) -> u64) {
+fn fill(
+    words: &mut [u64],
+    matrix: Matrix<'_>,
+    count: usize,
+    of_half: &impl Fn(&[f32; BLOCK / 2]) -> u64,
+) {
     for (row, word) in words.iter_mut().enumerate() {
         let values = matrix.from(row, 0).values;
         let Some(block) = values.first_chunk::<BLOCK>() else {
@@ -99,8 +110,8 @@ fn fill(words: &mut [u64], matrix: Matrix<'_>, count: usize, of_eight: &impl Fn(
             continue;
         };
         let mut bits = 0;
-        for (index, eight) in block.as_chunks().0.iter().enumerate() {
-            bits |= of_eight(eight) << (8 * index);
+        for (index, half) in block.as_chunks().0.iter().enumerate() {
+            bits |= of_half(half) << (BLOCK / 2 * index);
         }
         *word = bits & (u64::MAX >> (BLOCK - count));
     }

@@ -1,10 +1,12 @@
 //! Targets and losses.
 
 use bellows_models::{
-    self as fused, Device, Numbers, Penalty, Samples, Surrogate, definition, td_loss, td_target,
+    self as fused, Device, Mlp, Numbers, Penalty, Samples, Soft, Surrogate, Widths, definition,
+    td_loss, td_target,
 };
 use burn::tensor::Tensor;
-use proptest::{prelude::*, test_runner::RngSeed};
+use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
+use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use crate::{assert_close, cpu, devices, floats, numbers, quarters, tensor, vector};
 
@@ -92,19 +94,49 @@ proptest! {
     }
 
     #[test]
-    fn the_soft_operations_match_their_definitions(rows in 1..70_usize, size in 1..4_usize, seed: u64) {
+    fn the_soft_operations_match_their_definitions(rows in 1..70_usize, size in 1..4_usize, hidden in vec(1..70_usize, 0..3), seed: u64) {
         // Large enough that some log deviations are clamped.
         let outputs = Vec::from_iter(distinct(rows * 2 * size, seed).iter().map(|value| value * 2.5));
-        let (outputs, noise) = ((&outputs[..], [rows, 2 * size]), numbers(&distinct(rows * size, seed ^ 1)));
-        let [seen, first, second] = [2, 3, 4].map(|part| distinct(rows, seed ^ part));
-        let second = Vec::from_iter(second.iter().map(|value| value + 0.1));
-        let columns = [&first, &second, &seen].map(|values| (&values[..], [rows, 1]));
+        let outputs = (&outputs[..], [rows, 2 * size]);
+        let [noise, observations, rewards, discounts] = &[(size, 1), (2, 2), (1, 3), (1, 4)].map(|(width, part)| numbers(&distinct(rows * width, seed ^ part)));
+        let critics = |like: &Tensor<2>| [5, 6].map(|part| {
+            Mlp::new(Widths::new(2 + size, &hidden, 1), &mut Xoshiro256PlusPlus::seed_from_u64(seed ^ part), &like.device().without_autodiff())
+        });
 
-        assert_matches_definition!([outputs], |via, [outputs]| via::squashed_action(&numbers(&seen), outputs, &noise));
-        assert_matches_definition!([outputs], |via, [outputs]| via::squashed_log_prob(outputs, &noise));
-        assert_matches_definition!([outputs], |via, [values]| via::negative_mean(values));
-        assert_matches_definition!([columns[0], columns[1]], |via, [values, targets]| via::squared_error(values, targets.reshape([-1])));
-        assert_matches_definition!(columns, |via, columns| via::soft_value(columns, 0.3));
+        for part in 0..3 {
+            assert_matches_definition!([outputs], |via, [outputs]| {
+                let critics = critics(&outputs);
+                let soft = Soft { critics: critics.each_ref(), observations, noise, temperature: 0.3 };
+                match part {
+                    2 => via::soft_target(outputs, &soft, rewards, discounts),
+                    _ => via::soft_loss(outputs, &soft)[part].clone(),
+                }
+            });
+        }
+        let columns = [rewards, discounts].map(|values| (&values[..], [rows, 1]));
+        assert_matches_definition!(columns, |via, [values, targets]| via::squared_error(values, targets.reshape([-1])));
+    }
+}
+
+#[test]
+fn the_soft_value_matches_a_hand_worked_one() {
+    for device in devices() {
+        let critic =
+            |values: [f32; 3]| Mlp::from_values(Widths::new(2, &[], 1), values.into(), &device);
+        let (high, low) = (critic([0.0, 0.0, 9.0]), critic([4.0, 2.0, 0.0]));
+        // The mean is 0.25 and the deviation 1, so noise of 0.25 gives the action tanh(0.5).
+        let (outputs, quarter) = (tensor(&[0.25, 0.0], [1, 2], &device), &numbers(&[0.25]));
+        let action = 0.462_117_f32;
+        let log_prob = -0.031_25 - 0.918_938_5 - (1.0 - action * action).ln();
+        let value = 1.0 + 2.0 * action - 0.5 * log_prob;
+
+        for critics in [[&high, &low], [&low, &high]] {
+            let soft = Soft { critics, observations: quarter, noise: quarter, temperature: 0.5 };
+            let [loss, entropy] = fused::soft_loss(outputs.clone(), &soft);
+            let target = fused::soft_target(outputs.clone(), &soft, &numbers(&[3.0]), quarter);
+            let found = [loss, entropy, target].map(floats).concat();
+            assert_close(&found, &[-value, -log_prob, 3.0 + 0.25 * value], &device);
+        }
     }
 }
 

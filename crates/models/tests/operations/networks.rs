@@ -56,12 +56,18 @@ fn check_network(widths: &Widths, rows: usize, seed: u64, devices: impl Iterator
             .differentiate(|network| weigh(network.forward(&Samples::Vectors(numbers(&input)))));
         assert_close(&floats(gradient), &for_parameters, &device);
 
+        // The next gradient is written over this one.
+        let spoil = || {
+            let stale = vector(&vec![f32::NAN; values.len()], &device);
+            Adam::new(0.0, 1.0).step(&mut network.clone(), stale);
+        };
         let hot =
             Vec::from_iter((0..rows).map(|row| (row * row + seed as usize % 99) % widths.inputs()));
         let dense = hot
             .iter()
             .flat_map(|&hot| (0..widths.inputs()).map(move |input| f32::from(input == hot)));
         let results = |input: Input<'_>| {
+            spoil();
             let (_, gradient) =
                 network.differentiate(|network| weigh(network.forward(input.clone())));
             [floats(network.forward(input)), floats(gradient)].concat()
