@@ -9,9 +9,9 @@ use burn::tensor::{Device, Int, Tensor, TensorData};
 
 use crate::Rows;
 
-/// A slice of a GPU's buffer costs no copy if it starts and ends on a multiple of this.
+/// A slice of a GPU's buffer costs no copy if it starts and ends on a multiple of these floats.
 const ALIGNMENT: usize = 64;
-/// Indices travel as floats, which are exact up to here. Larger ones go apart.
+/// Indices travel as floats, which are exact up to here. Larger ones are sent separately.
 const LARGEST_EXACT: usize = 1 << f32::MANTISSA_DIGITS;
 
 /// A list of floats or of indices.
@@ -43,15 +43,17 @@ impl<T> FromIterator<T> for Numbers<T> {
 }
 
 impl<T> Numbers<T> {
-    fn uploaded(&self) -> Option<Tensor<1>> {
-        self.uploaded.get().map(|padded| Tensor::clone(padded).slice(0..self.len()))
+    fn uploaded(&self, device: &Device) -> Option<Tensor<1>> {
+        let padded = self.uploaded.get()?;
+        let is_there = padded.device().without_autodiff() == device.clone().without_autodiff();
+        is_there.then(|| Tensor::clone(padded).slice(0..self.len()))
     }
 }
 
 impl Numbers {
     /// As a vector on `device`.
     pub fn tensor(&self, device: &Device) -> Tensor<1> {
-        self.uploaded().unwrap_or_else(|| Tensor::from_data(&self[..], device))
+        self.uploaded(device).unwrap_or_else(|| Tensor::from_data(&self[..], device))
     }
 
     /// As rows of `columns` on `device`.
@@ -63,7 +65,7 @@ impl Numbers {
 impl Numbers<usize> {
     /// As a vector on `device`.
     pub fn tensor(&self, device: &Device) -> Tensor<1, Int> {
-        self.uploaded().map(|floats| floats.int()).unwrap_or_else(|| {
+        self.uploaded(device).map(|floats| floats.int()).unwrap_or_else(|| {
             let narrow = self.iter().map(|&index| index as i32).collect();
             Tensor::from_data(TensorData::new(narrow, [self.len()]), device)
         })
@@ -137,5 +139,27 @@ pub(crate) fn upload(constants: &[&dyn Constant], device: &Device) {
     let all = Tensor::<1>::from_data(TensorData::new(buffer, shape), device);
     for (place, range) in places {
         place.get_or_init(|| Box::new(all.clone().slice(range)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Backend;
+
+    #[test]
+    fn uploaded_numbers_can_be_read_on_any_device() {
+        let devices =
+            Vec::from_iter(Backend::built().map(|backend| backend.open().unwrap().device));
+        for uploaded_to in &devices {
+            let (floats, indices) = (Numbers::from(vec![0.5; 70]), Numbers::from(vec![3, 9]));
+            upload(&[&floats, &indices], uploaded_to);
+            for device in &devices {
+                assert_eq!(floats.uploaded(device).is_some(), device == uploaded_to);
+                assert_eq!(&floats.tensor(device).device(), device);
+                assert_eq!(floats.tensor(device).try_into_vec_as::<f32>().unwrap(), [0.5; 70]);
+                assert_eq!(indices.tensor(device).try_into_vec_as::<i32>().unwrap(), [3, 9]);
+            }
+        }
     }
 }

@@ -107,7 +107,7 @@ impl Mlp {
         &self.widths
     }
 
-    /// If the network is on a GPU, sends it these in one piece. Otherwise each goes when it is read.
+    /// If the network is on a GPU, sends these there in one piece, not each as it is first read.
     pub fn upload(&self, constants: &[&dyn Constant]) {
         if !fused::has_kernels(self.parameters()) {
             constants::upload(constants, &self.device());

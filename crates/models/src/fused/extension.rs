@@ -110,8 +110,9 @@ impl<B: Host> Untracked for B {
         step: AdamStep,
     ) -> (FloatTensor<B>, FloatTensor<B>, FloatTensor<B>) {
         let state = [&mut parameters, &mut first, &mut second].map(write_aligned::<B>);
+        let len = state[0].len();
         kernel::update::adam(state, &B::read(&gradient), step);
-        recycle::<B>(gradient);
+        recycle::<B>(gradient, len);
         (parameters, first, second)
     }
 

@@ -1,27 +1,34 @@
 //! Slices over the storage of the CPU backends' tensors, so that one kernel serves both.
 
-use std::{any::Any, borrow::Cow, cell::Cell, ops::Range};
+use std::{any::Any, borrow::Cow, cell::RefCell, ops::Range};
 
-use burn::backend::{Backend, TensorMetadata, tensor::FloatTensor};
+use burn::backend::{Backend, tensor::FloatTensor};
 
 use crate::kernel::{LINE, to_next_line};
 
+/// One for each network that an agent trains.
+const MOST_SPARE: usize = 3;
+
 thread_local! {
-    /// A tensor from [`recycle`].
-    static SPARE: Cell<Option<Box<dyn Any>>> = const { Cell::new(None) };
+    /// The latest tensors from [`recycle`], with their lengths.
+    static SPARE: RefCell<Vec<(usize, Box<dyn Any>)>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Keeps a vector for the next call of [`any_vector`], which then has no memory to clear.
-pub fn recycle<B: Host>(vector: FloatTensor<B>) {
-    SPARE.set(Some(Box::new(vector)));
+/// Keeps a vector for [`any_vector`], which then has no memory to clear.
+pub fn recycle<B: Host>(vector: FloatTensor<B>, len: usize) {
+    SPARE.with_borrow_mut(|spare| {
+        spare.truncate(MOST_SPARE - 1);
+        spare.insert(0, (len, Box::new(vector)));
+    });
 }
 
 /// A vector that holds whatever its last user left.
 pub fn any_vector<B: Host>(len: usize) -> FloatTensor<B> {
-    match SPARE.take().map(<Box<dyn Any>>::downcast::<FloatTensor<B>>) {
-        Some(Ok(spare)) if spare.shape().num_elements() == len => *spare,
-        _ => aligned::<B>(len, &[]),
-    }
+    let spare = SPARE.with_borrow_mut(|spare| {
+        let at = spare.iter().position(|spare| spare.0 == len)?;
+        spare.remove(at).1.downcast::<FloatTensor<B>>().ok()
+    });
+    spare.map_or_else(|| aligned::<B>(len, &[]), |spare| *spare)
 }
 
 /// [`Host::write`] for a vector that is used again and again, so that it pays to align it.

@@ -64,11 +64,19 @@ pub fn td_loss(
     if !has_kernels(&values) {
         return definition::td_loss(values, actions, targets, weights, penalty);
     }
+    fused_td_loss(values, actions, targets, weights.map(|weights| &weights[..]), penalty)
+}
+
+fn fused_td_loss(
+    values: Tensor<2>,
+    actions: &[usize],
+    targets: Tensor<1>,
+    weights: Option<&[f32]>,
+    penalty: Penalty,
+) -> Tensor<1> {
     // As a second input, the targets would cost a node of the graph.
     let loss = in_place(targets.without_autodiff(), |targets| {
-        unary(values, &|[values]| {
-            kernel::td::loss(values, actions, targets, weights.map(|weights| &weights[..]), penalty)
-        })
+        unary(values, &|[values]| kernel::td::loss(values, actions, targets, weights, penalty))
     });
     loss.expect("the targets are on the device of the values")
 }
@@ -78,12 +86,12 @@ pub fn td_loss(
 /// # Panics
 /// Unless there is one target per row.
 pub fn squared_error(values: Tensor<2>, targets: Tensor<1>) -> Tensor<1> {
-    assert_eq!(values.dims(), [targets.dims()[0], 1], "there must be one target for every row");
+    let [rows] = targets.dims();
+    assert_eq!(values.dims(), [rows, 1], "there must be one target for every row");
     if !has_kernels(&values) {
         return definition::squared_error(values, targets);
     }
-    let only_column = vec![0; values.dims()[0]].into();
-    td_loss(values, &only_column, targets, None, Penalty::Squared)
+    fused_td_loss(values, &vec![0; rows], targets, None, Penalty::Squared)
 }
 
 /// PPO's loss: see [`definition::surrogate_loss`].
@@ -122,7 +130,7 @@ pub fn soft_target(
 /// The loss of SAC's actor, and its entropy: see [`definition::soft_loss`].
 ///
 /// # Panics
-/// Unless there is noise for each mean, and the critics give one value for each row.
+/// Unless there are rows, with noise for each mean, and the critics give one value for each row.
 pub fn soft_loss(outputs: Tensor<2>, soft: &Soft<'_>) -> [Tensor<1>; 2] {
     assert_soft(&outputs, soft);
     if !has_kernels(&outputs) {
@@ -156,7 +164,7 @@ fn assert_soft(outputs: &Tensor<2>, soft: &Soft<'_>) {
     let [rows, _] = outputs.dims();
     for widths in soft.critics.map(|critic| critic.widths()) {
         let fits = rows * widths.inputs() == soft.observations.len() + soft.noise.len();
-        assert!(fits && widths.outputs() == 1, "a critic does not fit the batch");
+        assert!(rows > 0 && fits && widths.outputs() == 1, "a critic does not fit the batch");
     }
 }
 

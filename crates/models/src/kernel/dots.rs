@@ -12,11 +12,11 @@ const PARTS: usize = 16;
 /// With more columns, adding up the parts costs more than leaving some of a vector idle.
 const MOST_COLUMNS: usize = 4;
 
-/// A product that [`Dots::suit`].
+/// A product for which [`Dots::suit`] holds.
 pub struct Dots<'a>(pub Product<'a>);
 
 impl Dots<'_> {
-    /// The number of rows has no say, since a tile adds in another order.
+    /// A tile adds in another order, so choosing by the rows would make bits depend on the batch.
     pub fn suit(&Product { columns, depth, left, right, .. }: &Product<'_>) -> bool {
         let is_packed = right.strides == [columns, 1] || right.strides[0] == 1;
         columns <= MOST_COLUMNS && depth >= PARTS && left.strides[1] == 1 && is_packed

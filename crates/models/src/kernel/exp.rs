@@ -2,6 +2,8 @@
 
 use std::f32::consts::LOG2_E;
 
+use super::vectors::with_widest;
+
 /// `e^x`, to within three parts in ten million. It is 0 below -87.7, and infinite above 88.4.
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
@@ -16,6 +18,18 @@ pub fn exp(x: f32) -> f32 {
     let rest = x - doublings * LN_2[0] - doublings * LN_2[1];
     let factorials = [5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0];
     series(factorials, rest) * f32::from_bits(rounded.to_bits() << (f32::MANTISSA_DIGITS - 1))
+}
+
+/// Replaces each value by its [`exp`].
+pub fn exp_each(values: &mut [f32]) {
+    with_widest(
+        #[inline(always)]
+        || {
+            for value in values {
+                *value = exp(*value);
+            }
+        },
+    );
 }
 
 /// `ln(1 + x)` for `x` from 0 to 1, to within 2e-7.

@@ -1,11 +1,10 @@
 //! A whole network's forward and backward passes, with one row of activations for each sample.
 
-use pulp::Arch;
-
 use super::{
     product::{Matrix, Product, Relu, padded},
     scratch::{LINE, Scratch},
     tanh::tanh,
+    vectors::with_widest,
 };
 use crate::{Activation, Layer, Rows, Widths, threads};
 
@@ -14,6 +13,7 @@ use crate::{Activation, Layer, Rows, Widths, threads};
 pub struct Tape {
     widths: Widths,
     batch: usize,
+    /// The gradient of the parameters needs it.
     input: Option<Recorded>,
     /// Each layer's outputs, one block after another.
     units: Scratch,
@@ -42,7 +42,7 @@ fn zip_rows(
     other: Matrix<'_>,
     change: impl Fn(f32, f32) -> f32,
 ) {
-    Arch::new().dispatch(
+    with_widest(
         #[inline(always)]
         move || {
             for (index, row) in matrix.chunks_exact_mut(stride_for(columns)).enumerate() {
@@ -172,6 +172,7 @@ impl Tape {
         }
         Self { widths: widths.clone(), batch, input: None, units }
     }
+
     pub fn input_shape(&self) -> [usize; 2] {
         [self.batch, self.widths.inputs()]
     }

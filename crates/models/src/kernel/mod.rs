@@ -1,6 +1,7 @@
 //! CPU kernels over plain slices. Vector instructions are chosen at run time.
 //!
-//! Every sum runs in one fixed order, so a result does not depend on the other rows of its batch.
+//! Every sum runs in an order that the network's shape fixes. While the weights are finite, a result
+//! therefore does not depend on the other rows of its batch.
 //! A CPU without fused multiply-add rounds differently.
 
 mod dots;
@@ -16,6 +17,7 @@ pub mod tanh;
 pub mod td;
 mod tiles;
 pub mod update;
+mod vectors;
 mod zeros;
 
 pub use scratch::{LINE, to_next_line};

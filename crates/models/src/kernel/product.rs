@@ -1,6 +1,6 @@
 //! The one matrix product that every pass is made of, cut into pieces that fit the cache.
 //!
-//! However it is cut, each sum adds its terms in order, so the bits stay the same.
+//! However it is cut, each sum adds its terms in the same order, so the bits stay the same.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use super::{
     dots::Dots,
     scratch::{LINE, Scratch, to_next_line},
     square,
-    tiles::{BLOCK, Tiles},
+    tiles::{BLOCK, TWO_BLOCKS, Tiles},
     zeros,
 };
 use crate::threads;
@@ -175,22 +175,24 @@ impl Product<'_> {
     /// These rows, against one square of `right` at a time.
     fn run_band(&mut self, band: Range<usize>) {
         let (rows, left) = (band.len(), self.left.from(band.start, 0));
-        let mut square = Scratch::new(BLOCK * BLOCK);
+        let mut square = None;
         let terms = self.is_sparse.then(|| zeros::terms(left, [rows, self.depth]));
         for column in (0..self.columns).step_by(BLOCK) {
             let columns = BLOCK.min(self.columns - column);
-            if columns < BLOCK {
-                // What lies past the last column is multiplied too, and must not be slow to.
-                square[..BLOCK * BLOCK.min(self.depth)].fill(0.0);
-            }
             for start in (0..self.depth).step_by(BLOCK) {
                 let depth = BLOCK.min(self.depth - start);
                 let mut right = self.right.from(start, column);
-                let is_square = right.strides == [BLOCK, 1] && to_next_line(right.values) == 0;
+                let is_laid_out = matches!(right.strides, [BLOCK | TWO_BLOCKS, 1])
+                    && to_next_line(right.values) == 0;
                 let is_seldom_read = rows < FEWEST_ROWS && right.strides[1] == 1;
-                if columns < BLOCK || !(is_square || is_seldom_read) {
-                    square::copy(right, [depth, columns], &mut square);
-                    right = Matrix::by_rows(&square, BLOCK);
+                if columns < BLOCK || !(is_laid_out || is_seldom_read) {
+                    let square = square.get_or_insert_with(|| Scratch::new(BLOCK * BLOCK));
+                    if columns < BLOCK && start == 0 {
+                        // What lies past the last column is multiplied too, and must not be slow to.
+                        square[..BLOCK * depth].fill(0.0);
+                    }
+                    square::copy(right, [depth, columns], square);
+                    right = Matrix::by_rows(square, BLOCK);
                 }
                 Tiles {
                     rows,

@@ -2,14 +2,13 @@
 
 use std::f32::consts::LN_2;
 
-use pulp::Arch;
-
 use super::{
     evaluation::{Evaluation, Slope},
     exp::{exp, ln_1p},
     mlp::{self, Tape},
     scratch::Scratch,
     tanh::tanh,
+    vectors::with_widest,
 };
 use crate::{
     Rows,
@@ -37,7 +36,12 @@ pub fn squash(mean: f32, log_std: f32, noise: f32) -> f32 {
 }
 
 /// Two matrices of `rows` rows as one: each row of the first, followed by that of the second.
+///
+/// # Panics
+/// Unless both have that many rows, and there is one at least.
 pub fn side_by_side(parts: [&[f32]; 2], rows: usize) -> Vec<f32> {
+    let fits = parts.iter().all(|part| part.len().is_multiple_of(rows));
+    assert!(rows > 0 && fits, "each part must fill its rows");
     let mut values = vec![0.0; parts[0].len() + parts[1].len()];
     let (columns, mut start) = (values.len() / rows, 0);
     for part in parts {
@@ -48,11 +52,12 @@ pub fn side_by_side(parts: [&[f32]; 2], rows: usize) -> Vec<f32> {
     values
 }
 
-/// Between matrices with these strides. A row is often too short to be worth a call that copies it.
+/// Copies the first `count` columns between matrices, each given as its values and its stride.
+/// A row is often too short to be worth a call that copies it.
 fn copy_columns(count: usize, from: (&[f32], usize), to: (&mut [f32], usize)) {
     for column in 0..count {
-        for (to, from) in to.0.chunks_mut(to.1).zip(from.0.chunks(from.1)) {
-            to[column] = from[column];
+        for row in 0..from.0.len().div_ceil(from.1) {
+            to.0[row * to.1 + column] = from.0[row * from.1 + column];
         }
     }
 }
@@ -65,8 +70,9 @@ pub struct Sample<'a> {
     outputs: &'a [f32],
     /// The components of an action.
     size: usize,
-    /// For each component of each action, the squashed value and [`Draw::offset`].
+    /// Squashed, component by component.
     actions: Scratch,
+    /// The [`Draw::offset`] of each of those.
     offsets: Scratch,
     /// Each critic's activations.
     units: [Scratch; 2],
@@ -86,20 +92,20 @@ impl<'a> Sample<'a> {
         let size = soft.noise.len() / rows;
         let [actions, offsets, log_probs] = draw(outputs, soft.noise, size);
         let input = side_by_side([soft.observations, &actions], rows);
-        let mut guesses = [(); 2].map(|()| Scratch::new(rows));
+        let mut q_values = [(); 2].map(|()| Scratch::new(rows));
         let units = [0, 1].map(|critic| {
             let widths = soft.critics[critic].widths();
-            mlp::infer(parameters[critic], Rows::Dense(&input), widths, &mut guesses[critic])
+            mlp::infer(parameters[critic], Rows::Dense(&input), widths, &mut q_values[critic])
         });
-        let guesses = guesses.each_ref().map(|guesses| &guesses[..]);
+        let q_values = q_values.each_ref().map(|q_values| &q_values[..]);
         // A NaN is lower, or it would hide a critic that has diverged.
-        let lower = guesses[0].iter().zip(guesses[1]);
+        let lower = q_values[0].iter().zip(q_values[1]);
         let lower = Vec::from_iter(lower.map(|(a, b)| usize::from((b < a) | b.is_nan())));
         let mut total = 0.0;
         let values = log_probs.chunks_exact(size).enumerate().map(|(row, terms)| {
             let log_prob: f32 = terms.iter().sum();
             total += log_prob;
-            guesses[lower[row]][row] - soft.temperature * log_prob
+            q_values[lower[row]][row] - soft.temperature * log_prob
         });
         let (values, entropy) = (values.collect(), -total / rows as f32);
         Self { soft, parameters, outputs, size, actions, offsets, units, lower, values, entropy }
@@ -152,20 +158,20 @@ impl<'a> Sample<'a> {
 /// For each component of each action: its value, its [`Draw::offset`] and its log-density.
 fn draw(outputs: &[f32], noise: &[f32], size: usize) -> [Scratch; 3] {
     let mut found = [(); 3].map(|()| Scratch::new(noise.len()));
-    // The inputs are first laid where the results will be, so that the loop over them vectorises.
-    let [means, log_stds, log_probs] = found.each_mut().map(|part| &mut part[..]);
-    copy_columns(size, (outputs, 2 * size), (means, size));
-    copy_columns(size, (&outputs[size..], 2 * size), (log_stds, size));
-    Arch::new().dispatch(
+    // The means and log deviations are laid where the results will be, so that the loop vectorises.
+    let [first, second, third] = found.each_mut().map(|part| &mut part[..]);
+    copy_columns(size, (outputs, 2 * size), (first, size));
+    copy_columns(size, (&outputs[size..], 2 * size), (second, size));
+    with_widest(
         #[inline(always)]
         move || {
-            let inputs = means.iter_mut().zip(log_stds).zip(noise);
-            for (log_prob, ((mean, unclamped), &noise)) in log_probs.iter_mut().zip(inputs) {
-                let Draw { log_std, offset } = Draw::new(*unclamped, noise);
-                let distance = (*mean + offset).abs();
+            let places = first.iter_mut().zip(second).zip(third);
+            for (((first, second), third), &noise) in places.zip(noise) {
+                let (mean, Draw { log_std, offset }) = (*first, Draw::new(*second, noise));
+                let distance = (mean + offset).abs();
                 let log_squeeze = 2.0 * (LN_2 - distance - ln_1p(exp(-2.0 * distance)));
-                *log_prob = -(0.5 * noise * noise + log_std + LOG_ROOT_TWO_PI + log_squeeze);
-                (*mean, *unclamped) = (tanh(*mean + offset), offset);
+                let log_prob = -(0.5 * noise * noise + log_std + LOG_ROOT_TWO_PI + log_squeeze);
+                [*first, *second, *third] = [tanh(mean + offset), offset, log_prob];
             }
         },
     );

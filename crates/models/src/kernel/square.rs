@@ -1,8 +1,6 @@
 //! Copying part of a matrix to a square whose rows lie side by side in the first-level cache.
 
-use pulp::Arch;
-
-use super::{product::Matrix, scratch::LINE, tiles::BLOCK};
+use super::{product::Matrix, scratch::LINE, tiles::BLOCK, vectors::with_widest};
 
 type Square = [[f32; BLOCK]; BLOCK];
 
@@ -11,7 +9,7 @@ pub fn copy(from: Matrix<'_>, [rows, columns]: [usize; 2], square: &mut [f32]) {
     let square: &mut Square = square.as_chunks_mut().0.try_into().expect("a whole square");
     match from.strides {
         // A fixed length copies in vectors, with no call.
-        [stride, 1] if columns == BLOCK => Arch::new().dispatch(
+        [stride, 1] if columns == BLOCK => with_widest(
             #[inline(always)]
             move || {
                 for (row, to) in square[..rows].iter_mut().enumerate() {
@@ -29,10 +27,11 @@ pub fn copy(from: Matrix<'_>, [rows, columns]: [usize; 2], square: &mut [f32]) {
         }
         [_, stride] => {
             let [block_rows, block_columns] = turn_blocks(from, [rows, columns], square);
-            for column in 0..columns {
-                let done = if column < block_columns { block_rows } else { 0 };
-                let values = &from.values[column * stride..][done..rows];
-                square[done..].iter_mut().zip(values).for_each(|(row, &value)| row[column] = value);
+            for (row, to) in square[..rows].iter_mut().enumerate() {
+                let done = if row < block_rows { block_columns } else { 0 };
+                for (column, to) in (done..).zip(&mut to[done..columns]) {
+                    *to = from.values[column * stride + row];
+                }
             }
         }
     }
@@ -47,7 +46,8 @@ fn turn_blocks(from: Matrix<'_>, shape: [usize; 2], square: &mut Square) -> [usi
 
     let Some(simd) = pulp::x86::V3::try_new() else { return [0; 2] };
     let avx = simd.avx;
-    simd.vectorize(
+    super::vectors::with_avx2(
+        simd,
         #[inline(always)]
         move || {
             let [down, across] = shape.map(|count| count.min(BLOCK) / SIDE);

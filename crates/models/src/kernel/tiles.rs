@@ -9,6 +9,8 @@ use super::product::{Matrix, Relu};
 /// The side of the square of `right` that a sparse product reads: a bit of a word for each row.
 pub const BLOCK: usize = u64::BITS as usize;
 
+/// The longest rows of which a square still fits the first-level cache where it lies.
+pub const TWO_BLOCKS: usize = 2 * BLOCK;
 /// Up to this depth, storing the sums costs more than finding them, and is fastest row by row.
 const SHALLOW: usize = 4;
 
@@ -190,7 +192,7 @@ impl Tiles<'_> {
                         }
                         8
                     }
-                    4.. if S::REGISTER_COUNT >= 32 => {
+                    4.. if S::REGISTER_COUNT >= 32 || S::F32_LANES >= 16 => {
                         self.panel::<S, 4, false>(simd, column);
                         4
                     }
@@ -296,6 +298,7 @@ impl WithSimd for Tiles<'_> {
             stride if S::F32_LANES > BLOCK / 8 => self.sparse::<S, 2, 4>(simd, terms, stride),
             // The loop is a twentieth faster where it knows the stride.
             BLOCK => self.sparse::<S, 1, 8>(simd, terms, BLOCK),
+            TWO_BLOCKS => self.sparse::<S, 1, 8>(simd, terms, TWO_BLOCKS),
             stride => self.sparse::<S, 1, 8>(simd, terms, stride),
         }
     }
@@ -303,42 +306,55 @@ impl WithSimd for Tiles<'_> {
 
 #[cfg(test)]
 mod tests {
-    use pulp::{Scalar128b, Scalar256b, Scalar512b};
+    use pulp::{Scalar, Scalar128b, Scalar256b, Scalar512b};
 
     use super::*;
     use crate::kernel::{dots::Dots, product::Product, zeros};
 
+    const WIDEST: usize = 3 * BLOCK;
+
     /// Tiles and dots on emulated vectors, since a CPU would choose only one width.
     fn products(simd: impl Simd, [rows, columns, depth]: [usize; 3]) -> Vec<f32> {
-        let values = Vec::from_iter((0..BLOCK * BLOCK).map(|at| (at as f32).powi(2).sin()));
+        let values = Vec::from_iter((0..BLOCK * WIDEST).map(|at| (at as f32).powi(2).sin()));
         let units = Vec::from_iter(values.iter().map(|value| value.max(0.0)));
-        let [left, right] = [&units, &values].map(|values| Matrix::by_rows(values, BLOCK));
-        let (terms, out_stride) = (zeros::terms(left, [rows, depth]), BLOCK);
-        let (mut out, mut found) = (vec![0.0; rows * BLOCK], Vec::new());
-        for terms in [None, Some(terms.of_block(0))] {
+        let [left, right] = [&units, &values].map(|values| Matrix::by_rows(values, WIDEST));
+        let (terms, out_stride) = (zeros::terms(left, [rows, depth]), WIDEST);
+        let (mut out, mut found) = (vec![0.0; rows * WIDEST], Vec::new());
+        for terms in [None, (columns <= BLOCK).then(|| terms.of_block(0))] {
             let both_ways = [(true, right), (false, left)];
             for (is_forward, other) in both_ways {
                 let (out, relu, adds) =
                     (&mut out[..], Some(Relu { is_forward, other }), !is_forward);
                 Tiles { rows, columns, depth, left, right, terms, out, out_stride, adds, relu }
                     .with_simd(simd);
-                found.extend(out.chunks(BLOCK).flat_map(|row| &row[..columns]));
+                found.extend(out.chunks(WIDEST).flat_map(|row| &row[..columns]));
             }
         }
         let (columns, right, out) = (columns.min(4), right.transposed(), &mut out[..]);
         let (is_sparse, relu) = (false, None);
         Dots(Product { rows, columns, depth, left, is_sparse, right, out, out_stride, relu })
             .with_simd(simd);
-        found.extend(out.chunks(BLOCK).flat_map(|row| &row[..columns]));
+        found.extend(out.chunks(WIDEST).flat_map(|row| &row[..columns]));
         found
     }
 
     #[test]
     fn every_width_of_vector_gives_the_same_bits() {
-        for shape in [[1, 64, 64], [13, 64, 3], [7, 50, 37], [20, 3, 50], [9, 1, 64]] {
+        for shape in [
+            [1, 64, 64],
+            [2, 150, 9],
+            [13, 150, 9],
+            [13, 64, 3],
+            [7, 50, 37],
+            [20, 3, 50],
+            [9, 1, 64],
+        ] {
             let expected = products(Scalar256b, shape);
             assert_eq!(products(Scalar128b, shape), expected, "{shape:?}");
             assert_eq!(products(Scalar512b, shape), expected, "{shape:?}");
+            // One lane has no fused multiply-add.
+            let alone = products(Scalar::new(), shape);
+            assert!(alone.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-4), "{shape:?}");
         }
     }
 }

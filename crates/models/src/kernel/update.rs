@@ -1,8 +1,6 @@
 //! Changing parameters in place. The compiler vectorises these loops for the chosen instructions.
 
-use pulp::Arch;
-
-use super::scratch::LINE;
+use super::{scratch::LINE, vectors::with_widest};
 use crate::{definition::AdamStep, threads};
 
 /// An idle unit's moments decay towards subnormal numbers, which many CPUs handle very slowly.
@@ -12,7 +10,7 @@ const NEGLIGIBLE: f32 = 1e-30;
 /// The parameters that make a share worth handing to another thread.
 const SHARE: usize = 24 * 1024;
 
-/// The parameters that Adam passes over at once if it has nothing to change in them.
+/// The parameters that Adam skips at once if it has nothing to change in them.
 const STRETCH: usize = 512;
 
 pub fn adam(state: [&mut [f32]; 3], gradient: &[f32], step: AdamStep) {
@@ -21,7 +19,7 @@ pub fn adam(state: [&mut [f32]; 3], gradient: &[f32], step: AdamStep) {
         "the gradient is another network's"
     );
     let norm = step.max_norm.is_finite().then(|| {
-        Arch::new().dispatch(
+        with_widest(
             #[inline(always)]
             || norm(gradient),
         )
@@ -53,11 +51,13 @@ fn adam_in_shares(
         );
         return;
     }
-    let [parameters, first, second] = state.map(|part| part.chunks_mut(STRETCH));
-    Arch::new().dispatch(
+    let [parameters, first, second] = state;
+    with_widest(
         #[inline(always)]
         move || {
-            let stretches = parameters.zip(gradient.chunks(STRETCH)).zip(first.zip(second));
+            let moments = first.chunks_mut(STRETCH).zip(second.chunks_mut(STRETCH));
+            let stretches =
+                parameters.chunks_mut(STRETCH).zip(gradient.chunks(STRETCH)).zip(moments);
             for ((parameters, gradient), (first, second)) in stretches {
                 // Most weights of a large one-hot input have never been read.
                 if !(is_zero(second) && is_zero(first) && is_zero(gradient)) {
@@ -71,21 +71,21 @@ fn adam_in_shares(
 #[inline(always)]
 fn is_zero(values: &[f32]) -> bool {
     let (lines, rest) = values.as_chunks::<LINE>();
-    let is_zero = |values: &[f32]| values.iter().fold(0, |bits, value| bits | value.to_bits()) == 0;
-    lines.iter().all(|line| is_zero(line)) && is_zero(rest)
+    let bits = |values: &[f32]| values.iter().fold(0, |bits, value| bits | value.to_bits());
+    lines.iter().all(|line| bits(line) == 0) && bits(rest) == 0
 }
 
 #[inline(always)]
 fn adam_here(state: [&mut [f32]; 3], gradient: &[f32], step: AdamStep, scale: f32) {
     let [parameters, first, second] = state;
     // With the constants gathered, the root and the division are all that the loop waits for.
-    let shares = [scale * (1.0 - AdamStep::BETA_1), scale * (1.0 - AdamStep::BETA_2).sqrt()];
+    let gains = [scale * (1.0 - AdamStep::BETA_1), scale * (1.0 - AdamStep::BETA_2).sqrt()];
     let [rate, epsilon] = [step.rate, AdamStep::EPSILON].map(|value| value / step.root_correction);
     let flush = |moment: f32, size: f32| if size < NEGLIGIBLE { 0.0 } else { moment };
     let moments = first.iter_mut().zip(second);
     for ((parameter, slope), (first, second)) in parameters.iter_mut().zip(gradient).zip(moments) {
-        let mean = *first * AdamStep::BETA_1 + slope * shares[0];
-        let square = *second * AdamStep::BETA_2 + (slope * shares[1]).powi(2);
+        let mean = *first * AdamStep::BETA_1 + slope * gains[0];
+        let square = *second * AdamStep::BETA_2 + (slope * gains[1]).powi(2);
         (*first, *second) = (flush(mean, mean.abs()), flush(square, square));
         *parameter -= *first * rate / (second.sqrt() + epsilon);
     }
@@ -93,7 +93,7 @@ fn adam_here(state: [&mut [f32]; 3], gradient: &[f32], step: AdamStep, scale: f3
 
 pub fn blend(target: &mut [f32], source: &[f32], [kept, added]: [f32; 2]) {
     assert_eq!(target.len(), source.len(), "the networks differ in shape");
-    Arch::new().dispatch(
+    with_widest(
         #[inline(always)]
         move || {
             for (target, source) in target.iter_mut().zip(source) {

@@ -32,7 +32,8 @@ pub fn terms(matrix: Matrix<'_>, shape: [usize; 2]) -> Terms {
         use std::arch::x86_64::{__m256, __m256i, _CMP_NEQ_UQ};
 
         let (avx, avx2) = (simd.avx, simd.avx2);
-        return simd.vectorize(
+        return super::vectors::with_avx2(
+            simd,
             #[inline(always)]
             move || {
                 collect(
