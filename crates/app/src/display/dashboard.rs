@@ -30,7 +30,7 @@ use super::{
 };
 
 /// Points go to Burn in bursts, since each message to its idle thread costs a wake-up.
-const REFRESH: Duration = Duration::from_millis(50);
+const REFRESH: Duration = Duration::from_millis(100);
 
 pub struct Dashboard {
     /// Before `keyboard`, so that Burn has let go of the keys when the terminal gets them back.
@@ -71,7 +71,7 @@ impl Dashboard {
             io::Error::other(format!("cannot open the dashboard: {error}; use --no-tui"))
         })?;
         let interrupter = Interrupter::new();
-        let mut renderer = TuiMetricsRendererWrapper::new(interrupter.clone(), None);
+        let mut renderer = start_renderer(interrupter.clone());
         let mut register = |name: String, attributes: MetricAttributes| {
             let name = Arc::new(name);
             let metric_id = MetricId::new(Arc::clone(&name));
@@ -134,11 +134,12 @@ impl Dashboard {
     fn refresh(&mut self, progress: &Progress) {
         self.refreshed = Instant::now();
         let figure = |value: Option<f64>| value.map_or("-".into(), text::number);
+        let mut figures: Vec<String> = self.plots.latest.iter().copied().map(figure).collect();
+        figures[0] += &format!(" at episode {}", text::count(progress.episodes));
         for Point { plot, is_validation, value } in self.plots.queue.drain(..) {
-            let state = MetricState::Numeric(
-                entry(&self.ids[plot], figure(value)),
-                value.map(NumericEntry::Value),
-            );
+            let text = if is_validation { figure(value) } else { figures[plot].clone() };
+            let state =
+                MetricState::Numeric(entry(&self.ids[plot], text), value.map(NumericEntry::Value));
             if is_validation {
                 self.renderer.update_valid(state)
             } else {
@@ -146,8 +147,6 @@ impl Dashboard {
             }
         }
         // The figures beside the plots stay fresh between ticks.
-        let mut figures: Vec<String> = self.plots.latest.iter().copied().map(figure).collect();
-        figures[0] += &format!(" at episode {}", text::count(progress.episodes));
         for (id, figure) in self.ids.iter().zip(figures) {
             self.renderer.update_train(MetricState::Generic(entry(id, figure)));
         }
@@ -170,6 +169,17 @@ impl Dashboard {
         self.renderer.start_split("train", total as usize);
         self.renderer.update_split(done as usize);
     }
+}
+
+/// Burn's thread gets a lower priority, or on a shared core each point would interrupt training.
+fn start_renderer(interrupter: Interrupter) -> TuiMetricsRendererWrapper {
+    let start = move || {
+        // Only on Linux is this the priority of one thread, and of those that it starts.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::nice(5);
+        TuiMetricsRendererWrapper::new(interrupter, None)
+    };
+    std::thread::spawn(start).join().expect("starting a thread does not panic")
 }
 
 fn entry(id: &MetricId, text: String) -> MetricEntry {

@@ -112,12 +112,27 @@ impl Child {
     }
 
     fn read_frame(&mut self) -> io::Result<(u8, f64)> {
+        #[cfg(unix)]
+        self.stay_awake();
         let mut header = [0; 13];
         self.replies.read_exact(&mut header)?;
         let [code, reward @ .., a, b, c, d] = header;
         self.buffer.resize(u32::from_le_bytes([a, b, c, d]) as usize, 0);
         self.replies.read_exact(&mut self.buffer)?;
         Ok((code, f64::from_le_bytes(reward)))
+    }
+
+    /// Waits a short while for a reply without sleeping, since waking takes longer than a quick step.
+    #[cfg(unix)]
+    fn stay_awake(&self) {
+        const PATIENCE: Duration = Duration::from_micros(100);
+        let started = std::time::Instant::now();
+        while self.replies.buffer().is_empty()
+            && rustix::io::ioctl_fionread(self.replies.get_ref()) == Ok(0)
+            && started.elapsed() < PATIENCE
+        {
+            std::thread::yield_now();
+        }
     }
 
     /// Lets the process close its environments, sees that it ends, and tells how it did.
