@@ -114,7 +114,7 @@ fn build(subcommand: &str, features: &[String]) -> Command {
         );
     } else if !is_built("burn_train") {
         eprintln!(
-            "The first build is slow: about 7 minutes on two cores. Later runs start at once."
+            "The first build is slow: about 6 minutes on two cores. Later runs start at once."
         );
     }
     let mut command = cargo(subcommand);
