@@ -123,7 +123,7 @@ impl<B: Host, const N: usize> Backward<B, N> for KernelBackward {
         let (upstream, (slopes, shapes)) = (grads.consume::<B>(&ops.node), ops.state);
         for (parent, (slopes, shape)) in ops.parents.iter().zip(slopes.iter().zip(shapes)) {
             if let Some(parent) = parent {
-                let gradient = pull_back(slopes, &B::read(&upstream), shape.num_elements());
+                let gradient = pull_back(slopes, B::read(&upstream)[0], shape.num_elements());
                 grads.register::<B>(parent.id, B::wrap(gradient, &shape));
             }
         }

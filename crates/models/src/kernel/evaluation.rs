@@ -1,24 +1,22 @@
 //! The result of a small kernel, with the derivatives that its backward pass needs.
 
-/// The derivative of one element of an output by one element of an input.
+/// The derivative of a loss by one element of an input.
 #[derive(Clone, Copy, Debug)]
 pub struct Slope {
     input: u32,
-    output: u32,
     value: f32,
 }
 
 impl Slope {
     #[inline]
-    pub fn new(input: usize, output: usize, value: f32) -> Self {
-        Self { input: input as u32, output: output as u32, value }
+    pub fn new(input: usize, value: f32) -> Self {
+        Self { input: input as u32, value }
     }
 }
 
-/// The vector that a kernel of `N` inputs gives.
+/// What a kernel of `N` inputs gives: a loss, or a vector of constants.
 pub struct Evaluation<const N: usize> {
     pub values: Vec<f32>,
-
     /// For each input, the derivatives that are not zero.
     pub slopes: [Vec<Slope>; N],
 }
@@ -30,11 +28,11 @@ impl<const N: usize> Evaluation<N> {
     }
 }
 
-/// The chain rule: the gradient of an input of `len` elements, from that of the output.
-pub fn pull_back(slopes: &[Slope], upstream: &[f32], len: usize) -> Vec<f32> {
+/// The chain rule: the gradient of an input of `len` elements, from that of the loss.
+pub fn pull_back(slopes: &[Slope], upstream: f32, len: usize) -> Vec<f32> {
     let mut gradient = vec![0.0; len];
     for slope in slopes {
-        gradient[slope.input as usize] += slope.value * upstream[slope.output as usize];
+        gradient[slope.input as usize] += slope.value * upstream;
     }
     gradient
 }

@@ -134,8 +134,8 @@ impl<'a> Sample<'a> {
                     let is_free = (LOG_STD_RANGE[0]..=LOG_STD_RANGE[1]).contains(&log_std);
                     let of_log_std =
                         f32::from(is_free) * (of_mean * self.offsets[at] + temperature);
-                    slopes.push(Slope::new(mean, 0, of_mean * share));
-                    slopes.push(Slope::new(mean + size, 0, of_log_std * share));
+                    slopes.push(Slope::new(mean, of_mean * share));
+                    slopes.push(Slope::new(mean + size, of_log_std * share));
                 }
             }
         }

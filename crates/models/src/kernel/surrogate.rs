@@ -51,7 +51,7 @@ pub fn loss(outputs: &[f32], batch: &Surrogate<'_>) -> Evaluation<1> {
     for column in 0..columns {
         slopes.extend(pulls.iter().enumerate().map(|(row, pull)| {
             let at = row * columns + column;
-            Slope::new(at, 0, -(pull * of_log_prob[at] + batch.entropy * of_entropy[at]) * share)
+            Slope::new(at, -(pull * of_log_prob[at] + batch.entropy * of_entropy[at]) * share)
         }));
     }
     Evaluation { values: vec![total * share], slopes: [slopes] }

@@ -41,7 +41,7 @@ pub fn loss(
         };
         let weight = weights.map_or(1.0, |weights| weights[row]);
         total += cost * weight;
-        Slope::new(row * columns + action, 0, slope * weight * share)
+        Slope::new(row * columns + action, slope * weight * share)
     });
     let slopes = [slopes.collect()];
     Evaluation { values: vec![total * share], slopes }

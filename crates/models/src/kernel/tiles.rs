@@ -217,7 +217,7 @@ impl Tiles<'_> {
     /// `ROWS` rows from `row` on, over the terms that any of them has.
     ///
     /// # Safety
-    /// The bounds were asserted for a whole square, and the rows exist.
+    /// The bounds were asserted for a whole block of columns, and the rows exist.
     #[inline(always)]
     unsafe fn sparse_tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
         &mut self,
@@ -230,7 +230,7 @@ impl Tiles<'_> {
         let any = terms[row..row + ROWS].iter().fold(0, |any, terms| any | terms);
         let mut terms = any & (u64::MAX >> (BLOCK - self.depth));
         let mut sums = [[simd.splat_f32s(0.0); VECTORS]; ROWS];
-        // SAFETY: `out` and the square have a whole block of columns, and `i` is below the depth.
+        // SAFETY: `out` and `right` have a whole block of columns, and `i` is below the depth.
         unsafe {
             for (offset, sums) in sums.iter_mut().enumerate() {
                 *sums = self.start(simd, [row + offset, column]);
