@@ -1,16 +1,17 @@
-//! Creating, finding and locking folders, and writing whole files in them.
+//! A run's folder: making, opening and locking it, and the names of its files.
 
 use std::{
     fs::{self, File, TryLockError},
-    io::{self, Read, Write},
+    io,
     path::{Path, PathBuf},
 };
+
+use crate::files::{self, PARTIAL, failed, write_whole};
 
 /// Where runs go unless told otherwise, under the working directory.
 const HOME: &str = "runs";
 /// The operating system's lock on this file ends with its process, so it is never stale.
 const LOCK: &str = "lock";
-const PARTIAL: &str = ".partial";
 
 /// Why a folder cannot be made, found or written.
 #[derive(Debug, thiserror::Error)]
@@ -60,6 +61,10 @@ impl RunFolder {
     pub const RENUMBERED: &str = "renumbered.txt";
     /// The report.
     pub const REPORT: &str = "report.html";
+    /// What an environment in another process printed.
+    pub const ENV_OUTPUT: &str = "environment.log";
+    /// An episode of the kept policy, as an animation.
+    pub const FILM: &str = "playing.gif";
 
     /// Makes the folder `path`, which must be new or empty.
     pub fn create_at(path: &Path, contents: Contents<'_>) -> Result<(Self, Lock), FolderError> {
@@ -172,11 +177,9 @@ impl RunFolder {
         write_whole(&self.file(name), contents)
     }
 
-    /// Replaces the file `name` and keeps its time, by which `latest` knows when a run started.
-    pub fn revise(&self, name: &str, contents: &[u8]) -> io::Result<()> {
-        let time = self.file(name).metadata()?.modified()?;
-        self.write(name, contents)?;
-        File::options().write(true).open(self.file(name))?.set_modified(time)
+    /// [`write`](Self::write), which waits for the disk only with `sync`.
+    pub fn replace(&self, name: &str, contents: &[u8], sync: bool) -> io::Result<()> {
+        files::replace(&self.file(name), contents, sync)
     }
 
     /// Removes the file `name`, if it is there.
@@ -188,45 +191,4 @@ impl RunFolder {
             _ => Ok(()),
         }
     }
-}
-
-/// Writes a file that appears whole or not at all. One that replaces another reaches the disk first.
-pub fn write_whole(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let draft = write_draft(path, &[contents], path.exists())?;
-    fs::rename(&draft, path).map_err(|error| {
-        let _ = fs::remove_file(draft);
-        failed("write", path, error)
-    })
-}
-
-/// Writes `parts` beside `path`, and says where.
-pub(crate) fn write_draft(path: &Path, parts: &[&[u8]], sync: bool) -> io::Result<PathBuf> {
-    let mut draft = path.as_os_str().to_owned();
-    draft.push(PARTIAL);
-    let written = File::create(&draft).and_then(|mut file| {
-        parts.iter().try_for_each(|part| file.write_all(part))?;
-        if sync { file.sync_data() } else { Ok(()) }
-    });
-    if let Err(error) = written {
-        let _ = fs::remove_file(draft);
-        return Err(failed("write", path, error));
-    }
-    Ok(draft.into())
-}
-
-/// The file's bytes, unless it has more than `mebibytes`.
-pub fn read_limited(path: &Path, mebibytes: u64) -> io::Result<Vec<u8>> {
-    let (file, limit, mut bytes) = (File::open(path)?, mebibytes << 20, Vec::new());
-    // A pipe or a device has no length to ask for.
-    if file.metadata()?.len() > limit
-        || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit
-    {
-        return Err(io::Error::other(format!("such a file may have at most {mebibytes} MiB")));
-    }
-    Ok(bytes)
-}
-
-/// The same error, saying what was done to which path.
-pub fn failed(action: &str, path: &Path, error: io::Error) -> io::Error {
-    io::Error::new(error.kind(), format!("cannot {action} {}: {error}", path.display()))
 }

@@ -1,6 +1,7 @@
 //! Run folders, their logs, statistics, pictures and reports. Knows nothing of Burn.
 
 pub mod checkpoint;
+mod files;
 pub mod film;
 mod folder;
 mod logs;
@@ -11,7 +12,8 @@ mod svg;
 mod tensorboard;
 mod text;
 
-pub use folder::{Contents, FolderError, Lock, RunFolder, failed, read_limited, write_whole};
+pub use files::{failed, read_limited, write_whole};
+pub use folder::{Contents, FolderError, Lock, RunFolder};
 pub use logs::{LogPosition, Logs, ValidationRow};
 pub use score::Score;
 pub use text::{grouped, plain};

@@ -9,7 +9,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{RunFolder, folder::failed, tensorboard};
+use crate::{RunFolder, files::failed, tensorboard};
 
 /// How stale the files may get for someone who is watching them.
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);

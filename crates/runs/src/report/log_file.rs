@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::folder::failed;
+use crate::files::failed;
 
 /// Far longer than any row.
 const TAIL_BYTES: u64 = 4096;
