@@ -5,6 +5,7 @@ mod files;
 pub mod film;
 mod folder;
 mod logs;
+pub mod output;
 pub mod report;
 mod score;
 pub mod statistics;
