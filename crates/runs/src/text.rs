@@ -80,7 +80,8 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
 pub(crate) fn rounded(value: f64) -> String {
     let decimals = match value.abs() {
         0.0 => return "0".into(),
-        0.001..0.1 => 4,
+        0.001..0.01 => 5,
+        0.01..0.1 => 4,
         0.1..1.0 => 3,
         1.0..100.0 => 2,
         100.0..1e4 => 1,
@@ -120,5 +121,15 @@ mod tests {
         let values = [500.0, 492.08, 0.72, -80.5, 0.01234, -1_234_567.8, 1.5e-7, -0.0];
         let texts = ["500", "492.1", "0.72", "-80.5", "0.0123", "-1,234,568", "1.50e-7", "0"];
         assert_eq!(values.map(rounded), texts);
+    }
+
+    #[test]
+    fn small_numbers_keep_three_digits() {
+        assert_eq!([0.00123, 3.2e-5, -4e-9].map(rounded), ["0.00123", "3.20e-5", "-4.00e-9"]);
+        for power in -30..12 {
+            let value = 1.234 * 10_f64.powi(power);
+            let shown: f64 = rounded(value).replace(',', "").parse().unwrap();
+            assert!((shown / value - 1.0).abs() < 0.004, "{value} as {shown}");
+        }
     }
 }

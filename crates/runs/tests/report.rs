@@ -149,6 +149,20 @@ fn seeds_that_failed_are_counted() {
 }
 
 #[test]
+fn small_scores_keep_their_digits() {
+    for (score, shown) in [(0.00123, "0.00123"), (3.2e-5, "3.20e-5"), (-4e-9, "-4.00e-9")] {
+        let run = run(&[("test.csv", &format!("episode,return\n1,0\n2,{}\n", 2.0 * score))]);
+        let values = Some(ValueMap { values: vec![score as f32; 16], ..lake(2) });
+        let seed_scores = vec![score];
+        let rendered = render(vec![Subject { seed_scores, values, ..subject("run", &[&run]) }]);
+        assert!(figure(&rendered, "test.svg").contains(&format!("mean {shown}, sd")), "{shown}");
+        assert!(figure(&rendered, "seeds.svg").contains(&format!("mean {shown}<")), "{shown}");
+        assert!(figure(&rendered, "values.svg").contains(&format!(">{shown}<")), "{shown}");
+        assert!(rendered.html.contains(&format!(">{shown}</td>")), "{shown}");
+    }
+}
+
+#[test]
 fn settings_that_differ_come_first() {
     let with_rate = |rate: &str| Subject {
         settings: vec![("gamma".into(), "0.99".into()), ("rate".into(), rate.into())],

@@ -127,6 +127,16 @@ mod tests {
         assert_eq!(labels(Axis::powers(2e-4, 30.0)), "1e-4 0.001 0.01 0.1 1 10 100");
     }
 
+    #[test]
+    fn small_ranges_keep_their_digits() {
+        assert_eq!(
+            labels(Axis::around(0.00121, 0.00123)),
+            "0.00121 0.001215 0.00122 0.001225 0.00123"
+        );
+        assert_eq!(labels(Axis::around(3.2e-5, 3.4e-5)), "3.2e-5 3.25e-5 3.3e-5 3.35e-5 3.4e-5");
+        assert_eq!(labels(Axis::around(-4e-9, -4e-9)), "−4e-9 −3e-9 −2e-9 −1e-9 0");
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::default() })]
 

@@ -98,11 +98,6 @@ impl ValueMap {
         let name = |action: usize| map.map_or(action.to_string(), |map| map.arrows[action].into());
         let header = ["state".into()].into_iter().chain(map.map(|_| "cell".into()));
         let largest = self.values.iter().fold(0.0, |largest: f32, value| largest.max(value.abs()));
-        let written = |value: &f32| match largest {
-            0.0 | 0.001..10.0 => format!("{value:.4}"),
-            10.0..1e6 => format!("{value:.2}"),
-            _ => format!("{value:.2e}"),
-        };
         let row = |state: usize| {
             let letter = map.map(|map| char::from(map.letters[state]).to_string());
             // No action is taken in a hole or at the goal, so those values are never learned or read.
@@ -110,7 +105,7 @@ impl ValueMap {
             let values = self
                 .row(state)
                 .iter()
-                .map(|value| if is_ending { "-".into() } else { written(value) });
+                .map(|value| if is_ending { "-".into() } else { written(*value, largest) });
             [state.to_string()].into_iter().chain(letter).chain(values).collect()
         };
         Some(Table {
@@ -119,6 +114,24 @@ impl ValueMap {
             rows: (0..self.states()).map(row).collect(),
         })
     }
+}
+
+/// `value` with the decimals that suit a table whose values reach `largest`, or with more where
+/// those would leave it fewer than three significant digits.
+fn written(value: f32, largest: f32) -> String {
+    let shared = match largest {
+        0.0 | 0.001..10.0 => 4,
+        10.0..1e6 => 2,
+        _ => return format!("{value:.2e}"),
+    };
+    let needed = match value.abs() {
+        0.0 | 1.0.. => 2,
+        0.1.. => 3,
+        0.01.. => 4,
+        0.001.. => 5,
+        _ => return format!("{value:.2e}"),
+    };
+    format!("{value:.*}", usize::max(shared, needed))
 }
 
 #[cfg(test)]
@@ -146,6 +159,15 @@ state  cell       ←       ↓       →        ↑
     3  G          -       -       -        -
 ";
         assert_eq!(lake(2, b"SFHG".into(), values.concat()).text(), expected);
+    }
+
+    #[test]
+    fn small_values_keep_three_digits_beside_large_ones() {
+        let values = [0.0, 0.5, 0.00123, 3.2e-5, -4e-9];
+        let texts = ["0.0000", "0.5000", "0.00123", "3.20e-5", "-4.00e-9"];
+        assert_eq!(values.map(|value| written(value, 1.0)), texts);
+        let texts = ["0.00", "0.500", "0.00123", "3.20e-5", "-4.00e-9"];
+        assert_eq!(values.map(|value| written(value, 20.0)), texts);
     }
 
     #[test]
