@@ -15,6 +15,6 @@ mod text;
 
 pub use files::{failed, read_limited, write_whole};
 pub use folder::{Contents, FolderError, Lock, RunFolder};
-pub use logs::{LogPosition, Logs, ValidationRow};
+pub use logs::{LogPosition, Logs, ValidationRow, last_kept_validation, test_scores};
 pub use score::Score;
 pub use text::{grouped, plain};

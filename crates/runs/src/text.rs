@@ -1,5 +1,7 @@
 //! Making any text safe to show, fitting it into a space, and writing numbers for people.
 
+use std::borrow::Cow;
+
 /// `text` with its control characters spelled out, so that it cannot steer a terminal, reverse the
 /// text around it or make XML invalid.
 pub fn plain(text: &str) -> String {
@@ -13,6 +15,20 @@ pub fn plain(text: &str) -> String {
         }
     }
     plain
+}
+
+/// `cell` with a leading apostrophe, if a spreadsheet would run it as a formula.
+pub(crate) fn inert(cell: &str) -> Cow<'_, str> {
+    // A spreadsheet would read "-inf" as the negative of a name.
+    let is_number = cell.parse().is_ok_and(f64::is_finite);
+    let runs =
+        cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
+    if runs && !is_number { format!("'{cell}").into() } else { cell.into() }
+}
+
+/// `cell` without the apostrophe that [`inert`] gave it.
+pub(crate) fn without_guard(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| inert(rest) == cell).unwrap_or(cell)
 }
 
 /// The terminal cells that `letter` takes: none for an accent, two for East Asian text and emoji.

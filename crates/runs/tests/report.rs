@@ -149,6 +149,34 @@ fn seeds_that_failed_are_counted() {
 }
 
 #[test]
+fn each_name_in_the_info_gets_a_plot() {
+    let row = |episode: u32| format!("{episode},{},Lap time,{}\n", 10 * episode, episode % 3);
+    let rows: String = (1..=200).map(row).collect();
+    let run = run(&[("info.csv", &format!("episode,step,name,value\n{rows}200,2000,'=<x>,7\n"))]);
+    let alone = render(vec![subject("run", &[&run])]);
+    assert_eq!(names(&alone), "info-lap-time info-x");
+    let caption =
+        "“Lap time” in the info of training episodes, smoothed by a moving mean of the latest 10.";
+    assert!(alone.html.contains(caption) && !alone.html.contains("<x>"));
+    assert!(figure(&alone, "info-x.svg").contains("Info: =&lt;x&gt;"));
+
+    let without = self::run(&[]);
+    let together = render(vec![subject("arm", &[&run, &without, &run]), subject("one", &[&run])]);
+    for expected in ["arm (2 of 3 seeds)", ">one<", "95% interval"] {
+        assert!(figure(&together, "info-lap-time.svg").contains(expected), "{expected}");
+    }
+}
+
+#[test]
+fn no_more_than_twelve_names_are_plotted() {
+    let rows: String = (1..=99).map(|name| format!("1,1,{name},0\n")).collect();
+    let rendered = render_run(&[("info.csv", &format!("episode,step,name,value\n{rows}"))]);
+    let expected: Vec<_> = (1..=12).map(|name| format!("info-{name}")).collect();
+    assert_eq!(names(&rendered), expected.join(" "));
+    assert_eq!(rendered.html.matches("Only the first 12 names").count(), 1);
+}
+
+#[test]
 fn small_scores_keep_their_digits() {
     for (score, shown) in [(0.00123, "0.00123"), (3.2e-5, "3.20e-5"), (-4e-9, "-4.00e-9")] {
         let run = run(&[("test.csv", &format!("episode,return\n1,0\n2,{}\n", 2.0 * score))]);

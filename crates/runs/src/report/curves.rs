@@ -1,5 +1,7 @@
 //! The plots of how training went.
 
+use std::collections::HashSet;
+
 use super::{
     Section,
     axis::Axis,
@@ -7,6 +9,7 @@ use super::{
     chart::{Chart, Key, Kind, Mark, Pen},
     figure::Figure,
     history::{Curve, End, History, Quantity},
+    listings::cell,
     sketch::Sketch,
     trace::{Point, Trace},
 };
@@ -14,6 +17,9 @@ use crate::text::grouped;
 
 /// With more subjects than this, raw values and the ends of runs would hide the lines.
 const FEW_SUBJECTS: usize = 3;
+
+/// An environment may give any number of names in its `info`.
+const MOST_INFO_PLOTS: usize = 12;
 
 /// The plots of `section`, whose subjects have these `histories`: first those of scores, then
 /// the others.
@@ -23,6 +29,7 @@ pub(super) fn figures(section: &Section, histories: &[History]) -> [Vec<Figure>;
     let mut others = Vec::from_iter(plots.goals());
     others.extend(plots.still_training());
     others.extend(plots.lengths());
+    others.extend(plots.infos());
     let mut names = Vec::new();
     for (quantity, _) in histories.iter().flat_map(|history| &history.curves) {
         if let Quantity::Metric(name) = quantity
@@ -43,7 +50,7 @@ struct Plots<'a> {
 impl Plots<'_> {
     fn returns(&self) -> Option<Figure> {
         let mut sketch = self.sketch(&Quantity::Return);
-        self.explain_episodes(&mut sketch, "return");
+        self.explain_episodes(&mut sketch, &Quantity::Return, "return");
         if !sketch.marks.is_empty() && !self.histories.iter().any(|history| history.is_graded) {
             let meaning = "Every return is 0 or 1, so a mean is the share that succeeded.";
             sketch.caption.insert(1, meaning.into());
@@ -152,13 +159,32 @@ impl Plots<'_> {
     fn lengths(&self) -> Option<Figure> {
         self.histories.iter().any(|history| history.lengths_differ).then_some(())?;
         let mut sketch = self.sketch(&Quantity::Length);
-        self.explain_episodes(&mut sketch, "length");
+        self.explain_episodes(&mut sketch, &Quantity::Length, "length");
         let validations = self.only_run().and_then(|run| run.curve(&Quantity::ValidationLength));
         if let Some(Curve::Run(trace)) = validations {
             sketch.dots(Kind::Dot, Pen::number(1), trace);
             sketch.key(Kind::Dot, Pen::number(1), "validation");
         }
         self.finish(sketch, "length", "Episode length", "Steps")
+    }
+
+    fn infos(&self) -> Vec<Figure> {
+        let mut seen = HashSet::new();
+        let names = self.histories.iter().flat_map(|history| &history.info_names);
+        let names: Vec<_> = names.filter(|&name| seen.insert(name)).collect();
+        let plot = |(index, &name): (usize, &&String)| {
+            let (quantity, shown) = (Quantity::Info(name.clone()), cell(name));
+            let mut sketch = self.sketch(&quantity);
+            self.explain_episodes(&mut sketch, &quantity, &format!("“{shown}” in the info"));
+            sketch.say("Only the episodes that gave it count.");
+            if index + 1 == MOST_INFO_PLOTS && names.len() > MOST_INFO_PLOTS {
+                sketch.say(format!(
+                    "Only the first {MOST_INFO_PLOTS} names in info.csv are plotted."
+                ));
+            }
+            self.finish(sketch, &format!("info-{name}"), &format!("Info: {shown}"), &shown)
+        };
+        names.iter().take(MOST_INFO_PLOTS).enumerate().filter_map(plot).collect()
     }
 
     fn metric(&self, name: &str) -> Option<Figure> {
@@ -255,11 +281,12 @@ impl Plots<'_> {
         }
     }
 
-    fn explain_episodes(&self, sketch: &mut Sketch, measure: &str) {
+    fn explain_episodes(&self, sketch: &mut Sketch, quantity: &Quantity, measure: &str) {
         if sketch.marks.is_empty() {
             return;
         }
-        let windows = self.histories.iter().filter_map(|history| history.windows);
+        let windows =
+            self.histories.iter().filter_map(|history| history.windows.get(quantity).copied());
         let smoothing = match windows.reduce(|all, one| [all[0].min(one[0]), all[1].max(one[1])]) {
             None => String::new(),
             Some(widths) => {

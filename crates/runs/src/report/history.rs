@@ -1,6 +1,7 @@
 //! What the logs of a run, or of an arm's runs, say about its training.
 
 use std::{
+    collections::HashMap,
     io,
     path::{Path, PathBuf},
 };
@@ -10,15 +11,20 @@ use super::{
     log_file::LogFile,
     trace::{Point, Trace, Window},
 };
+use crate::text::without_guard;
 
 /// The most columns of `metrics.csv` that are read.
 const MOST_METRICS: usize = 32;
+
+/// The most names of `info.csv` that are read. It is more than are plotted, since subjects may
+/// meet their names in different orders.
+const MOST_INFO_NAMES: usize = 64;
 
 /// More dots than this would run together.
 const MOST_DOTS: usize = 200;
 
 /// Something that changes as a run goes on.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Quantity {
     Return,
     Length,
@@ -31,6 +37,8 @@ pub(super) enum Quantity {
     /// The length of those that did not.
     Missed,
     Metric(String),
+    /// A number that the environment gave in an episode's `info`.
+    Info(String),
 }
 
 impl Quantity {
@@ -38,7 +46,7 @@ impl Quantity {
     pub(super) fn window(&self, trace: &Trace) -> Option<Window> {
         let count = trace.count();
         match self {
-            Self::Return | Self::Length if count >= 10 => {
+            Self::Return | Self::Length | Self::Info(_) if count >= 10 => {
                 Some(Window::Values((count / 20).clamp(5, (count / 100).max(100))))
             }
             // Rows of metrics thin out, so a number of them would reach ever further back.
@@ -79,8 +87,10 @@ pub(super) struct History {
     pub ends: Vec<End>,
     /// The validation of a single run's kept policy.
     pub kept: Option<Point>,
-    /// The narrowest and the widest mean of training episodes.
-    pub windows: Option<[u64; 2]>,
+    /// For each quantity that is a mean of training episodes, the narrowest and the widest.
+    pub windows: HashMap<Quantity, [u64; 2]>,
+    /// The names in `info.csv`, in the order first seen.
+    pub info_names: Vec<String>,
     /// Whether some episode's return is neither 0 nor 1.
     pub is_graded: bool,
     /// The quantities that go both up and down in some run.
@@ -94,7 +104,7 @@ impl History {
     pub(super) fn read(runs: &[PathBuf], by_episode: bool, detail: usize) -> io::Result<Self> {
         let mut history = Self::default();
         for folder in runs {
-            let run = Run::read(folder, by_episode, detail)?;
+            let run = Run::read(folder, by_episode, detail, &mut history.info_names)?;
             history.ends.push(run.end);
             history.lengths_differ |= run.lengths_differ;
             history.is_graded |= run.is_graded;
@@ -124,8 +134,8 @@ impl History {
             self.wavering.push(quantity.clone());
         }
         if let Some(Window::Values(width)) = quantity.window(trace) {
-            let [narrowest, widest] = self.windows.unwrap_or([width; 2]);
-            self.windows = Some([narrowest.min(width), widest.max(width)]);
+            let widths = self.windows.entry(quantity.clone()).or_insert([width; 2]);
+            *widths = [widths[0].min(width), widths[1].max(width)];
         }
     }
 
@@ -153,7 +163,12 @@ struct Run {
 }
 
 impl Run {
-    fn read(folder: &Path, by_episode: bool, detail: usize) -> io::Result<Self> {
+    fn read(
+        folder: &Path,
+        by_episode: bool,
+        detail: usize,
+        info_names: &mut Vec<String>,
+    ) -> io::Result<Self> {
         let mut run = Self {
             by_episode,
             detail,
@@ -168,6 +183,7 @@ impl Run {
         log("episodes.csv")?.map_or(Ok(()), |log| run.read_episodes(log))?;
         log("validation.csv")?.map_or(Ok(()), |log| run.read_validations(log))?;
         log("metrics.csv")?.map_or(Ok(()), |log| run.read_metrics(log))?;
+        log("info.csv")?.map_or(Ok(()), |log| run.read_info(log, info_names))?;
         Ok(run)
     }
 
@@ -178,7 +194,7 @@ impl Run {
         log.for_each(|row| {
             let Some((episode, step)) = row.count(episode).zip(row.count(step)) else { return };
             let x = self.reach(End { step, episode });
-            let (score, length) = (row.number(score), row.number(length));
+            let (score, length) = (row.drawable(score), row.drawable(length));
             score.inspect(|&score| scores.push(x, score));
             length.inspect(|&length| lengths.push(x, length));
             self.lengths_differ |= score.zip(length).is_some_and(|(score, length)| score != length);
@@ -200,7 +216,7 @@ impl Run {
         let mut kept_scores = Trace::new(self.detail);
         let mut seeks_goal = true;
         log.for_each(|row| {
-            let Some((step, score)) = row.count(step).zip(row.number(score)) else { return };
+            let Some((step, score)) = row.count(step).zip(row.drawable(score)) else { return };
             let looked_up = || self.episodes_by_step.at(step).map_or(0, |episode| episode as u64);
             let x = self.reach(End { step, episode: row.count(episode).unwrap_or_else(looked_up) });
             scores.push(x, score);
@@ -209,7 +225,7 @@ impl Run {
             }
             self.kept.inspect(|&[_, score]| kept_scores.push(x, score));
             seeks_goal &= row.count(episodes) == Some(1) && (score == 0.0 || score == 1.0);
-            if let Some(length) = row.number(length) {
+            if let Some(length) = row.drawable(length) {
                 lengths.push(x, length);
                 if score == 1.0 { &mut reached } else { &mut missed }.push(x, length);
             }
@@ -238,10 +254,30 @@ impl Run {
             let Some(step) = row.count(step) else { return };
             self.end.step = self.end.step.max(step);
             for (column, (_, trace)) in &mut metrics {
-                row.number(Some(*column)).inspect(|&value| trace.push(step, value));
+                row.drawable(Some(*column)).inspect(|&value| trace.push(step, value));
             }
         })?;
         self.traces.extend(metrics.into_iter().map(|(_, metric)| metric));
+        Ok(())
+    }
+
+    /// Reads the values of `names`, and adds to them those that it meets while there is room.
+    fn read_info(&mut self, log: LogFile, names: &mut Vec<String>) -> io::Result<()> {
+        let [episode, step, name, value] =
+            ["episode", "step", "name", "value"].map(|name| log.column(name));
+        let mut traces = vec![Trace::new(self.detail); MOST_INFO_NAMES];
+        log.for_each(|row| {
+            let Some((episode, step)) = row.count(episode).zip(row.count(step)) else { return };
+            let Some((name, value)) = row.text(name).zip(row.drawable(value)) else { return };
+            let name = without_guard(name);
+            let index = names.iter().position(|known| known == name).unwrap_or(names.len());
+            let Some(trace) = traces.get_mut(index) else { return };
+            if index == names.len() {
+                names.push(name.into());
+            }
+            trace.push(self.reach(End { step, episode }), value);
+        })?;
+        self.traces.extend(names.iter().cloned().map(Quantity::Info).zip(traces));
         Ok(())
     }
 

@@ -1,8 +1,8 @@
 //! Rows of text, for a page, a terminal or a spreadsheet.
 
-use std::{borrow::Cow, iter};
+use std::iter;
 
-use crate::text::{cells, plain};
+use crate::text::{cells, inert, plain};
 
 /// Rows of text under a header. Rows may be ragged; missing cells are empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -101,14 +101,6 @@ impl Table {
             .chain(&self.rows)
             .map(move |line| line.iter().map(String::as_str).chain(iter::repeat("")).take(columns))
     }
-}
-
-fn inert(cell: &str) -> Cow<'_, str> {
-    // A spreadsheet would read "-inf" as the negative of a name.
-    let is_number = cell.parse().is_ok_and(f64::is_finite);
-    let runs =
-        cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
-    if runs && !is_number { format!("'{cell}").into() } else { cell.into() }
 }
 
 #[cfg(test)]

@@ -63,7 +63,7 @@ pub(super) fn figure(section: &Section) -> io::Result<Option<Figure>> {
 fn for_each_score(folder: &Path, mut visit: impl FnMut(f64)) -> io::Result<()> {
     let Some(log) = LogFile::open(folder, "test.csv")? else { return Ok(()) };
     let column = log.column("return");
-    log.for_each(|row| row.number(column).into_iter().for_each(&mut visit))
+    log.for_each(|row| row.drawable(column).into_iter().for_each(&mut visit))
 }
 
 impl Test<'_> {
