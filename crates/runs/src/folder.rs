@@ -6,12 +6,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::files::{self, PARTIAL, failed, write_whole};
+use crate::{
+    files::{self, PARTIAL, failed, write_whole},
+    latest::{self, STARTED},
+};
 
 /// Where runs go unless told otherwise, under the working directory.
 const HOME: &str = "runs";
 /// The operating system's lock on this file ends with its process, so it is never stale.
-const LOCK: &str = "lock";
+pub(crate) const LOCK: &str = "lock";
+/// The local time in the name of a new folder.
+pub(crate) const NAME_TIME: &str = "%Y%m%d-%H%M%S";
 
 /// Why a folder cannot be made, found or written.
 #[derive(Debug, thiserror::Error)]
@@ -77,7 +82,8 @@ impl RunFolder {
         let unmarked = contents.split_last().map_or(contents, |(_, rest)| rest);
         let is_leftover = |name: &str| {
             path.join(LOCK).metadata().is_ok_and(|lock| lock.is_file() && lock.len() == 0)
-                && (name == LOCK
+                && ([LOCK, STARTED].contains(&name)
+                    || name.strip_suffix(PARTIAL) == Some(STARTED)
                     || unmarked.iter().any(|(own, _)| name == *own)
                     || contents.iter().any(|(own, _)| name.strip_suffix(PARTIAL) == Some(own)))
         };
@@ -94,6 +100,7 @@ impl RunFolder {
         let folder = Self(path.into());
         let lock = folder.lock()?;
         check_free()?;
+        latest::record_start(&folder)?;
         for (name, bytes) in contents {
             folder.write(name, bytes)?;
         }
@@ -114,30 +121,26 @@ impl RunFolder {
     /// A path under `runs/` for `label` and the local time, which differs for each `attempt`.
     pub fn new_name(label: &str, attempt: u64) -> PathBuf {
         let label = label.replace(|letter: char| !letter.is_alphanumeric(), "-");
-        let time = jiff::Zoned::now().strftime("%Y%m%d-%H%M%S");
+        let time = jiff::Zoned::now().strftime(NAME_TIME);
         let suffix = if attempt > 1 { format!("-{attempt}") } else { String::new() };
         Path::new(HOME).join(format!("{label}-{time}{suffix}"))
     }
 
-    /// Opens the run in `path`. The word `latest` means the one last started under `runs/`.
+    /// Opens the run in `path`. The word `latest` means the one last started under `runs/`,
+    /// at any depth but not within a study or a search.
     pub fn open(path: &Path) -> Result<Self, FolderError> {
         Self::open_marked(path, &[Self::CONFIG])
     }
 
     /// [`open`](Self::open) for a folder that holds any of the files `marks`.
     pub fn open_marked(path: &Path, marks: &[&str]) -> Result<Self, FolderError> {
-        let started = |path: PathBuf| {
-            let mark = marks.iter().find_map(|mark| path.join(mark).metadata().ok())?;
-            Some((mark.modified().ok()?, path))
-        };
-        if started(path.into()).is_some() {
-            return Ok(Self(path.into()));
-        } else if path != Path::new("latest") {
-            return Err(FolderError::NotARun(path.into()));
+        if latest::is_marked(path, marks) {
+            Ok(Self(path.into()))
+        } else if path == Path::new("latest") {
+            latest::find(Path::new(HOME), marks).map(Self).ok_or(FolderError::NoRuns)
+        } else {
+            Err(FolderError::NotARun(path.into()))
         }
-        let entries = fs::read_dir(HOME).into_iter().flatten().flatten();
-        let latest = entries.filter_map(|entry| started(entry.path())).max();
-        latest.map(|(_, path)| Self(path)).ok_or(FolderError::NoRuns)
     }
 
     /// Becomes the folder's one writer.

@@ -4,6 +4,7 @@ pub mod checkpoint;
 mod files;
 pub mod film;
 mod folder;
+mod latest;
 mod logs;
 pub mod output;
 pub mod report;
