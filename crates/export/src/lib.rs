@@ -8,9 +8,10 @@ mod onnx;
 mod policy;
 mod precompute;
 mod rust;
+mod sampling;
 mod shape;
 mod text;
 
 pub use policy::{
-    Activation, Axis, Body, Cells, Component, Head, Input, Layer, Policy, TanhFit, Value,
+    Activation, Axis, Body, Cells, Component, Example, Head, Input, Layer, Policy, TanhFit, Value,
 };

@@ -12,7 +12,18 @@ pub struct Policy {
     /// The hyperbolic tangent that the policy was trained with.
     pub tanh: TanhFit,
     /// A few observations, each with Bellows' own action, for the self test of a source export.
-    pub examples: Vec<(Value, Value)>,
+    pub examples: Vec<Example>,
+}
+
+/// What Bellows did in one case.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Example {
+    /// What the policy saw.
+    pub observation: Value,
+    /// The uniform noise that it sampled with. Empty unless the policy samples.
+    pub noise: Vec<f32>,
+    /// What it did. A sampled index or a rounded number must not be a close call.
+    pub action: Value,
 }
 
 /// What turns an observation into scores.
@@ -99,12 +110,21 @@ pub enum Activation {
 pub enum Head {
     /// The index of the highest score; of equals, the first.
     Argmax,
+    /// An index sampled with one uniform noise `u`: the first whose running sum of
+    /// `exp(score - highest)` exceeds `u` times the total. For networks only.
+    Softmax,
     /// Each score, placed within its bounds.
     Continuous {
         /// Whether a score passes through the hyperbolic tangent first.
         squash: bool,
         /// One for each score.
         components: Vec<Component>,
+        /// If the policy samples, the standard deviation of each score. Before anything else, a
+        /// score then moves by that times the normal quantile of its own uniform noise. For
+        /// networks only.
+        deviations: Option<Vec<f32>>,
+        /// Whether the action is rounded at the end, with halves going to the even number.
+        integer: bool,
     },
 }
 

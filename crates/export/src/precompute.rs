@@ -16,10 +16,12 @@ impl Policy {
             Head::Argmax => {
                 Decisions::Indices(values.chunks(self.scores()).map(first_highest).collect())
             }
-            Head::Continuous { squash, components } => {
+            Head::Softmax => unreachable!("a table cannot sample"),
+            Head::Continuous { squash, components, integer, .. } => {
                 let units = values.iter().map(|&x| if *squash { self.tanh.at(x) } else { x });
                 let placed = units.zip(components.iter().cycle()).map(|(x, part)| part.place(x));
-                Decisions::Vectors(placed.collect())
+                let rounded = placed.map(|x| if *integer { x.round_ties_even() } else { x });
+                Decisions::Vectors(rounded.collect())
             }
         }
     }

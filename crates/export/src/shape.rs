@@ -1,6 +1,6 @@
 //! What a policy reads and gives, and whether its parts fit together.
 
-use crate::{Axis, Body, Cells, Head, Input, Policy, Value};
+use crate::{Axis, Body, Cells, Example, Head, Input, Policy, Value};
 
 /// Up to here, a float holds the number of every bin exactly.
 const MAX_BINS: usize = 1 << 24;
@@ -14,6 +14,13 @@ pub(crate) enum Space {
     Discrete(usize),
     /// This many floats.
     Vector(usize),
+}
+
+/// How many uniform numbers an action is sampled with.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Noise {
+    Single,
+    PerComponent,
 }
 
 impl Space {
@@ -38,9 +45,22 @@ impl Policy {
 
     pub(crate) fn actions(&self) -> Space {
         match self.head {
-            Head::Argmax => Space::Discrete(self.scores()),
+            Head::Argmax | Head::Softmax => Space::Discrete(self.scores()),
             Head::Continuous { .. } => Space::Vector(self.scores()),
         }
+    }
+
+    /// What a policy that samples reads besides its observation.
+    pub(crate) fn noise(&self) -> Option<Noise> {
+        match self.head {
+            Head::Argmax | Head::Continuous { deviations: None, .. } => None,
+            Head::Softmax => Some(Noise::Single),
+            Head::Continuous { deviations: Some(_), .. } => Some(Noise::PerComponent),
+        }
+    }
+
+    pub(crate) fn rounds(&self) -> bool {
+        matches!(self.head, Head::Continuous { integer: true, .. })
     }
 
     pub(crate) fn scores(&self) -> usize {
@@ -70,6 +90,7 @@ impl Policy {
                     "the table's size is wrong"
                 );
                 assert!(values.len() <= MAX_ENTRIES, "the table is too large");
+                assert!(self.noise().is_none(), "a table cannot sample");
             }
             Body::Network { input, layers, .. } => {
                 if let Input::Scaled { std, .. } = input {
@@ -86,12 +107,20 @@ impl Policy {
                 }
             }
         }
-        if let Head::Continuous { components, .. } = &self.head {
+        if let Head::Continuous { components, deviations, .. } = &self.head {
             assert_eq!(components.len(), self.scores(), "each score needs a component");
+            let fits = deviations.as_ref().is_none_or(|all| all.len() == self.scores());
+            assert!(fits, "each score needs a deviation");
         }
-        for (observation, action) in &self.examples {
+        let noise_size = match self.noise() {
+            None => 0,
+            Some(Noise::Single) => 1,
+            Some(Noise::PerComponent) => self.scores(),
+        };
+        for Example { observation, noise, action } in &self.examples {
             let fits = self.observations().holds(observation) && self.actions().holds(action);
             assert!(fits, "the example {observation:?}, {action:?} is of another space");
+            assert_eq!(noise.len(), noise_size, "an example's noise is of the wrong size");
         }
     }
 }

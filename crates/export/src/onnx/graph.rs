@@ -13,20 +13,53 @@ impl Graph {
         inputs: &[&str],
         attributes: &[(&str, i32)],
     ) -> String {
-        let name = format!("{}_{}", operator.to_lowercase(), self.node.len());
         let attribute = |&(name, value): &(&str, i32)| Attribute {
             name: name.into(),
-            integer: value.into(),
+            integer: Some(value.into()),
+            integers: Vec::new(),
             kind: proto::ONE_INTEGER,
         };
+        self.add_node(operator, inputs, attributes.iter().map(attribute).collect())
+    }
+
+    /// The highest value of each row, as a column.
+    pub fn row_maxima(&mut self, values: &str) -> String {
+        let axes = Attribute {
+            name: "axes".into(),
+            integer: None,
+            integers: vec![1],
+            kind: proto::INTEGERS,
+        };
+        self.add_node("ReduceMax", &[values], vec![axes])
+    }
+
+    /// Takes a NaN to `low` as Bellows does, which `Max` would not.
+    pub fn raise(&mut self, values: &str, low: &str) -> String {
+        let is_above = self.apply("Greater", &[values, low]);
+        self.apply("Where", &[&is_above, values, low])
+    }
+
+    /// Takes a NaN to `low`. `Clip` would not, and has one bound for all components.
+    pub fn clamp(&mut self, values: &str, low: &str, high: &str) -> String {
+        let raised = self.raise(values, low);
+        self.apply("Min", &[&raised, high])
+    }
+
+    fn add_node(&mut self, operator: &str, inputs: &[&str], attribute: Vec<Attribute>) -> String {
+        let name = format!("{}_{}", operator.to_lowercase(), self.node.len());
         self.node.push(Node {
             input: inputs.iter().map(|&input| input.into()).collect(),
             output: vec![name.clone()],
             name: name.clone(),
             op_type: operator.into(),
-            attribute: attributes.iter().map(attribute).collect(),
+            attribute,
         });
         name
+    }
+
+    pub fn scalar(&mut self, value: f32) -> String {
+        let name = format!("scalar_{}", self.initializer.len());
+        self.constant(&name, proto::FLOAT, &[], [value.to_le_bytes()].into_iter())
     }
 
     pub fn vector(&mut self, name: &str, values: impl IntoIterator<Item = f32>) -> String {
@@ -41,6 +74,10 @@ impl Graph {
 
     pub fn int32s(&mut self, name: &str, values: &[u32]) -> String {
         self.constant(name, proto::INT32, &[values.len()], values.iter().map(|x| x.to_le_bytes()))
+    }
+
+    pub fn int64(&mut self, name: &str, value: i64) -> String {
+        self.constant(name, proto::INT64, &[], [value.to_le_bytes()].into_iter())
     }
 
     pub fn int64s(&mut self, name: &str, values: &[i64]) -> String {

@@ -1,13 +1,14 @@
 //! Writes a policy as an ONNX model.
 
 mod graph;
+mod head;
 mod proto;
 
 use prost::Message;
 use proto::{Dimension, Graph, Model, OperatorSet, Shape, TensorType, Type, ValueInfo};
 
 use crate::{
-    Activation, Axis, Body, Cells, Head, Input, Layer, Policy, precompute::Decisions, shape::Space,
+    Activation, Axis, Body, Cells, Input, Layer, Policy, precompute::Decisions, shape::Space,
 };
 
 /// Both are those of ONNX 1.8, which old runtimes read too.
@@ -15,27 +16,31 @@ const IR_VERSION: i64 = 7;
 const OPSET: i64 = 13;
 
 const OBSERVATION: &str = "obs";
+const NOISE: &str = "noise";
 const ACTION: &str = "action";
 
 impl Policy {
     /// A model from a batch of raw observations, `obs`, to their actions, `action`. Each is int64
-    /// `[batch]` if discrete, and else float32 `[batch, size]`.
+    /// `[batch]` if discrete, and else float32 `[batch, size]`, or int64 for rounded actions. A policy
+    /// that samples also reads `noise`, which is float32 in the shape of `action`.
     ///
     /// # Panics
     /// If the sizes of the policy's parts do not fit together.
     pub fn onnx(&self) -> Vec<u8> {
         self.assert_consistent();
-        let mut graph = Graph {
-            name: "policy".into(),
-            input: vec![batch_of(OBSERVATION, self.observations())],
-            output: vec![batch_of(ACTION, self.actions())],
-            ..Graph::default()
-        };
+        let (observations, actions) = (self.observations(), self.actions());
+        let mut input = vec![batch_of(OBSERVATION, element(observations), observations)];
+        if self.noise().is_some() {
+            input.push(batch_of(NOISE, proto::FLOAT, actions));
+        }
+        let action = if self.rounds() { proto::INT64 } else { element(actions) };
+        let output = vec![batch_of(ACTION, action, actions)];
+        let mut graph = Graph { name: "policy".into(), input, output, ..Graph::default() };
         match &self.body {
             Body::Table { cells, values, .. } => table(&mut graph, self, cells, values),
             Body::Network { input, layers, activation } => {
                 let scores = network(&mut graph, input, layers, *activation);
-                head(&mut graph, &self.head, scores)
+                graph.head(&self.head, scores)
             }
         };
         graph.node.last_mut().expect("every body adds a node").output = vec![ACTION.into()];
@@ -51,15 +56,18 @@ impl Policy {
     }
 }
 
-fn batch_of(name: &str, space: Space) -> ValueInfo {
-    let mut dim = vec![Dimension { dim_value: None, dim_param: Some("batch".into()) }];
-    let elem_type = match space {
+fn element(space: Space) -> i32 {
+    match space {
         Space::Discrete(_) => proto::INT64,
-        Space::Vector(size) => {
-            dim.push(Dimension { dim_value: Some(size as i64), dim_param: None });
-            proto::FLOAT
-        }
-    };
+        Space::Vector(_) => proto::FLOAT,
+    }
+}
+
+fn batch_of(name: &str, elem_type: i32, space: Space) -> ValueInfo {
+    let mut dim = vec![Dimension { dim_value: None, dim_param: Some("batch".into()) }];
+    if let Space::Vector(size) = space {
+        dim.push(Dimension { dim_value: Some(size as i64), dim_param: None });
+    }
     let tensor_type = TensorType { elem_type, shape: Shape { dim } };
     ValueInfo { name: name.into(), kind: Type { tensor_type } }
 }
@@ -77,7 +85,8 @@ fn table(graph: &mut Graph, policy: &Policy, cells: &Cells, values: &[f32]) -> S
         }
         Decisions::Vectors(actions) => {
             let best = graph.matrix("best", &actions, policy.scores());
-            graph.apply("Gather", &[&best, &rows])
+            let actions = graph.apply("Gather", &[&best, &rows]);
+            if policy.rounds() { graph.round(&actions) } else { actions }
         }
     }
 }
@@ -94,7 +103,7 @@ fn grid(graph: &mut Graph, axes: &[Axis]) -> String {
     let offsets = graph.apply("Sub", &[OBSERVATION, &low]);
     let positions = graph.apply("Div", &[&offsets, &width]);
     // Casting a NaN or a huge float is undefined.
-    let positions = clamp(graph, &positions, &first, &last);
+    let positions = graph.clamp(&positions, &first, &last);
     let bins = graph.apply_with("Cast", &[&positions], &[("to", proto::INT64)]);
     let terms = graph.apply("Mul", &[&bins, &strides]);
     graph.apply_with("ReduceSum", &[&terms, &components], &[("keepdims", 0)])
@@ -129,26 +138,4 @@ fn dense(graph: &mut Graph, number: usize, layer: &Layer, inputs: &str) -> Strin
     let weights = graph.matrix(&format!("weights_{number}"), &layer.weights, layer.outputs);
     let biases = graph.vector(&format!("biases_{number}"), layer.biases.iter().copied());
     graph.apply("Gemm", &[inputs, &weights, &biases])
-}
-
-fn head(graph: &mut Graph, head: &Head, scores: String) -> String {
-    let Head::Continuous { squash, components } = head else {
-        return graph.apply_with("ArgMax", &[&scores], &[("axis", 1), ("keepdims", 0)]);
-    };
-    let centre = graph.vector("centre", components.iter().map(|part| part.centre));
-    let reach = graph.vector("reach", components.iter().map(|part| part.reach));
-    let low = graph.vector("low", components.iter().map(|part| part.low));
-    let high = graph.vector("high", components.iter().map(|part| part.high));
-
-    let units = if *squash { graph.apply("Tanh", &[&scores]) } else { scores };
-    let offsets = graph.apply("Mul", &[&units, &reach]);
-    let placed = graph.apply("Add", &[&offsets, &centre]);
-    clamp(graph, &placed, &low, &high)
-}
-
-/// Takes a NaN to `low` as Bellows does, which `Max` would not. `Clip` has one bound for all.
-fn clamp(graph: &mut Graph, values: &str, low: &str, high: &str) -> String {
-    let is_above = graph.apply("Greater", &[values, low]);
-    let raised = graph.apply("Where", &[&is_above, values, low]);
-    graph.apply("Min", &[&raised, high])
 }

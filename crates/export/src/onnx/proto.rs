@@ -9,6 +9,7 @@ pub const INT64: i32 = 7;
 
 /// Values of `AttributeProto.AttributeType`.
 pub const ONE_INTEGER: i32 = 2;
+pub const INTEGERS: i32 = 7;
 
 #[derive(Message)]
 pub struct Model {
@@ -66,9 +67,11 @@ pub struct Node {
 pub struct Attribute {
     #[prost(string, tag = "1")]
     pub name: String,
-    /// Required, so that a zero is written too.
-    #[prost(int64, required, tag = "3")]
-    pub integer: i64,
+    /// Optional, so that a zero is written too.
+    #[prost(int64, optional, tag = "3")]
+    pub integer: Option<i64>,
+    #[prost(int64, repeated, packed = "false", tag = "8")]
+    pub integers: Vec<i64>,
     #[prost(int32, tag = "20")]
     pub kind: i32,
 }

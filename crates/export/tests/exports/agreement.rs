@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use bellows_export::{Body, Policy, Value};
+use bellows_export::{Body, Head, Policy, Value};
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use crate::{
@@ -23,6 +23,7 @@ struct Case {
     number: usize,
     policy: Policy,
     observations: Batch,
+    noise: Vec<Vec<f32>>,
     scores: Vec<Vec<f64>>,
 }
 
@@ -39,7 +40,8 @@ impl Case {
         }
         let observations =
             if vectors.is_empty() { Batch::Indices(indices) } else { Batch::Vectors(vectors) };
-        Self { number, policy, observations, scores }
+        let noise = (0..OBSERVATIONS).map(|_| random::noise(rng, &policy.head)).collect();
+        Self { number, policy, observations, noise, scores }
     }
 
     fn files(&self) -> Files {
@@ -53,9 +55,19 @@ impl Case {
         };
         assert_eq!(actions.len(), OBSERVATIONS);
         let rounds = matches!(self.policy.body, Body::Network { .. });
-        for (found, scores) in actions.iter().zip(&self.scores) {
-            let expected = reference::action(&self.policy.head, scores);
+        let head = &self.policy.head;
+        for ((found, scores), noise) in actions.iter().zip(&self.scores).zip(&self.noise) {
+            let expected = reference::action(head, scores, noise);
+            let nudged = |nudge| reference::nudged_action(head, scores, noise, nudge);
             let agrees = match (found, &expected) {
+                (&Value::Index(found), _) if matches!(head, Head::Softmax) => {
+                    matches!([-1e-5, 1e-5].map(nudged), [Value::Index(first), Value::Index(last)]
+                        if (first..=last).contains(&found))
+                }
+                (Value::Vector(a), _) if matches!(head, Head::Continuous { integer: true, .. }) => {
+                    matches!([-1e-4, 1e-4].map(nudged), [Value::Vector(low), Value::Vector(high)]
+                        if a.len() == low.len() && (0..a.len()).all(|i| a[i] == low[i] || a[i] == high[i]))
+                }
                 (&Value::Index(a), &Value::Index(b)) => {
                     a == b || rounds && scores[b] - scores[a] < 1e-5
                 }
@@ -76,7 +88,8 @@ fn all_files() -> Vec<Files> {
 #[test]
 fn rust_agrees() {
     for case in CASES.iter() {
-        let outcome = harness::run_rust(&case.files().rust, &case.observations);
+        let outcome =
+            harness::run_rust_with_noise(&case.files().rust, &case.observations, &case.noise);
         assert!(outcome.self_test, "policy {}", case.number);
         case.assert_agrees(outcome.actions);
     }
@@ -85,7 +98,7 @@ fn rust_agrees() {
 #[test]
 fn c_agrees() {
     for case in CASES.iter() {
-        let outcome = harness::run_c(&case.files().c, &case.observations);
+        let outcome = harness::run_c_with_noise(&case.files().c, &case.observations, &case.noise);
         assert!(outcome.self_test, "policy {}", case.number);
         case.assert_agrees(outcome.actions);
     }
@@ -95,8 +108,10 @@ fn c_agrees() {
 #[ignore = "needs Python with ONNX Runtime"]
 fn onnx_runtime_agrees() {
     let files = all_files();
-    let jobs =
-        files.iter().zip(CASES.iter()).map(|(files, case)| (&*files.onnx, &case.observations));
+    let jobs = files
+        .iter()
+        .zip(CASES.iter())
+        .map(|(files, case)| (&*files.onnx, &case.observations, &*case.noise));
     let replies = harness::run_onnx_many(&jobs.collect::<Vec<_>>());
     assert_eq!(replies.len(), CASES.len());
     CASES.iter().zip(replies).for_each(|(case, actions)| case.assert_agrees(actions));

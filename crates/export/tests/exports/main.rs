@@ -6,6 +6,7 @@ mod edges;
 mod harness;
 mod random;
 mod reference;
+mod sampling;
 
 use std::{fs, path::PathBuf};
 

@@ -1,7 +1,7 @@
 //! Seeded policies of every kind, and observations for them.
 
 use bellows_export::{
-    Activation, Axis, Body, Cells, Component, Head, Input, Layer, Policy, TanhFit, Value,
+    Activation, Axis, Body, Cells, Component, Example, Head, Input, Layer, Policy, TanhFit, Value,
 };
 use rand::{RngExt, rngs::Xoshiro256PlusPlus as Rng};
 
@@ -32,22 +32,64 @@ pub fn policies(rng: &mut Rng) -> Vec<Policy> {
                 bodies.push(network(rng, is_discrete, &[outputs], Activation::Relu));
             }
             for body in bodies {
-                let head = squash.map_or(Head::Argmax, |squash| continuous(rng, squash, outputs));
-                let examples = (0..4).map(|_| observation(rng, &body)).collect();
-                policies.push(with_examples(body, head, examples));
+                let head = squash
+                    .map_or(Head::Argmax, |squash| continuous(squash, components(rng, outputs)));
+                policies.push(with_examples(rng, policy(body, head)));
             }
+        }
+    }
+    for is_discrete in [true, false] {
+        let body = network(rng, is_discrete, &[9, 5], Activation::Relu);
+        policies.push(with_examples(rng, policy(body, Head::Softmax)));
+        for (samples, integer) in [(true, false), (false, true), (true, true)] {
+            let body = match is_discrete && !samples {
+                true => table(rng, is_discrete, 4),
+                false => network(rng, is_discrete, &[9, 4], Activation::Relu),
+            };
+            let deviations = samples.then(|| (0..4).map(|_| rng.random_range(0.1..2.0)).collect());
+            let (squash, components) = (is_discrete == integer, components(rng, 4));
+            let head = Head::Continuous { squash, components, deviations, integer };
+            policies.push(with_examples(rng, policy(body, head)));
         }
     }
     policies
 }
 
-pub fn with_examples(body: Body, head: Head, observations: Vec<Value>) -> Policy {
-    let mut policy = Policy { title: TITLE.into(), body, head, tanh: TANH, examples: Vec::new() };
-    for observation in observations {
-        let action = reference::action(&policy.head, &reference::scores(&policy, &observation));
-        policy.examples.push((observation, action));
+/// It has no examples.
+pub fn policy(body: Body, head: Head) -> Policy {
+    Policy { title: TITLE.into(), body, head, tanh: TANH, examples: Vec::new() }
+}
+
+/// A head that neither samples nor rounds.
+pub fn continuous(squash: bool, components: Vec<Component>) -> Head {
+    Head::Continuous { squash, components, deviations: None, integer: false }
+}
+
+fn with_examples(rng: &mut Rng, mut policy: Policy) -> Policy {
+    while policy.examples.len() < 4 {
+        let (observation, noise) = (observation(rng, &policy.body), noise(rng, &policy.head));
+        let scores = reference::scores(&policy, &observation);
+        let [action, other] = [-1e-3, 1e-3]
+            .map(|nudge| reference::nudged_action(&policy.head, &scores, &noise, nudge));
+        if action == other {
+            policy.examples.push(Example { observation, noise, action });
+        }
     }
     policy
+}
+
+/// Half of it lies near 0 or 1, where a normal quantile is hardest.
+pub fn noise(rng: &mut Rng, head: &Head) -> Vec<f32> {
+    let size = match head {
+        Head::Argmax => 0,
+        Head::Softmax => 1,
+        Head::Continuous { deviations, .. } => deviations.as_ref().map_or(0, Vec::len),
+    };
+    let number = |_| {
+        let tail = 10_f32.powf(rng.random_range(-8.0..-1.0));
+        [tail, 1.0 - tail, rng.random(), rng.random()][rng.random_range(0..4)]
+    };
+    (0..size).map(number).collect()
 }
 
 pub fn observation(rng: &mut Rng, body: &Body) -> Value {
@@ -110,7 +152,7 @@ fn network(rng: &mut Rng, is_discrete: bool, widths: &[usize], activation: Activ
 }
 
 /// The first component has no bounds, and the second has one.
-fn continuous(rng: &mut Rng, squash: bool, size: usize) -> Head {
+fn components(rng: &mut Rng, size: usize) -> Vec<Component> {
     let component = |_| {
         let (centre, reach) = (rng.random_range(-2.0..2.0), rng.random_range(0.5..2.0));
         Component { centre, reach, low: centre - reach, high: centre + reach }
@@ -119,5 +161,5 @@ fn continuous(rng: &mut Rng, squash: bool, size: usize) -> Head {
     components[0] =
         Component { centre: 0.0, reach: 1.0, low: f32::NEG_INFINITY, high: f32::INFINITY };
     components[1] = Component { low: 0.0, ..components[0] };
-    Head::Continuous { squash, components }
+    components
 }

@@ -1,6 +1,7 @@
-//! What a policy means, written plainly: doubles, the real `tanh` and a real one-hot vector.
+//! What a policy means, written plainly: doubles, the real `tanh` and `exp`, and a real one-hot vector.
 
 use bellows_export::{Activation, Body, Cells, Head, Input, Policy, Value};
+use statrs::distribution::{ContinuousCDF, Normal};
 
 pub fn scores(policy: &Policy, observation: &Value) -> Vec<f64> {
     match &policy.body {
@@ -29,16 +30,39 @@ pub fn scores(policy: &Policy, observation: &Value) -> Vec<f64> {
     }
 }
 
-pub fn action(head: &Head, scores: &[f64]) -> Value {
-    let Head::Continuous { squash, components } = head else {
-        let highest = scores.iter().copied().fold(f64::MIN, f64::max);
-        return Value::Index(scores.iter().position(|&score| score == highest).unwrap());
-    };
-    let placed = scores.iter().zip(components).map(|(&score, part)| {
-        let unit = if *squash { score.tanh() } else { score };
-        (part.centre + part.reach * unit as f32).clamp(part.low, part.high)
-    });
-    Value::Vector(placed.collect())
+pub fn action(head: &Head, scores: &[f64], noise: &[f32]) -> Value {
+    nudged_action(head, scores, noise, 0.0)
+}
+
+/// The action if rounding errors moved the threshold of a sampled index by `nudge` of the total, or
+/// a number by `nudge` before it is made whole.
+pub fn nudged_action(head: &Head, scores: &[f64], noise: &[f32], nudge: f64) -> Value {
+    let highest = scores.iter().copied().fold(f64::MIN, f64::max);
+    match head {
+        Head::Argmax => Value::Index(scores.iter().position(|&score| score == highest).unwrap()),
+        Head::Softmax => {
+            let odds: Vec<f64> = scores.iter().map(|score| (score - highest).exp()).collect();
+            let threshold = (f64::from(noise[0]) + nudge) * odds.iter().sum::<f64>();
+            let exceeds = |&action: &usize| odds[..=action].iter().sum::<f64>() > threshold;
+            Value::Index((0..odds.len()).find(exceeds).unwrap_or(odds.len() - 1))
+        }
+        Head::Continuous { squash, components, deviations, integer } => {
+            let number = |index: usize| {
+                let (part, mut unit) = (components[index], scores[index]);
+                if let Some(deviations) = deviations {
+                    unit += f64::from(deviations[index]) * normal_quantile(noise[index].into());
+                }
+                let unit = if *squash { unit.tanh() } else { unit };
+                let placed = (part.centre + part.reach * unit as f32).clamp(part.low, part.high);
+                if *integer { (placed + nudge as f32).round_ties_even() } else { placed }
+            };
+            Value::Vector((0..scores.len()).map(number).collect())
+        }
+    }
+}
+
+pub fn normal_quantile(noise: f64) -> f64 {
+    Normal::standard().inverse_cdf(noise.clamp(1e-7, 1.0 - 1e-7))
 }
 
 /// Single precision is part of the meaning here: it decides the bin at an edge.

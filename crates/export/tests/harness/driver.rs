@@ -1,24 +1,30 @@
 //! Prints the self test's result, the kind of action, and the action for each line of input.
+//! With `--cfg samples`, a line has noise after its observation.
 
 mod policy;
 
-use std::io;
+use std::{io, str::SplitWhitespace};
 
-/// Lets one driver call `act`, whichever kind of observation that takes.
-trait Observation {
-    fn parse(line: &str) -> Self;
+/// Lets one driver call `act`, whichever kinds of observation and noise that takes.
+trait Argument {
+    fn read(words: &mut SplitWhitespace) -> Self;
 }
 
-impl Observation for usize {
-    fn parse(line: &str) -> Self {
-        line.parse::<i64>().unwrap() as usize
+impl Argument for usize {
+    fn read(words: &mut SplitWhitespace) -> Self {
+        words.next().unwrap().parse::<i64>().unwrap() as usize
     }
 }
 
-impl<const SIZE: usize> Observation for &[f32; SIZE] {
-    fn parse(line: &str) -> Self {
-        let values = line.split_whitespace().map(|bits| f32::from_bits(bits.parse().unwrap()));
-        (&*values.collect::<Vec<_>>().leak()).try_into().expect("the observation's size is wrong")
+impl Argument for f32 {
+    fn read(words: &mut SplitWhitespace) -> Self {
+        f32::from_bits(words.next().expect("a line has too few numbers").parse().unwrap())
+    }
+}
+
+impl<const SIZE: usize> Argument for &[f32; SIZE] {
+    fn read(words: &mut SplitWhitespace) -> Self {
+        Box::leak(Box::new(std::array::from_fn(|_| f32::read(words))))
     }
 }
 
@@ -53,15 +59,21 @@ impl<A: Action> Action for Option<A> {
     }
 }
 
-fn answer<O: Observation, A: Action>(act: fn(O) -> A) -> String {
+fn answer<A: Action>(act: impl Fn(&mut SplitWhitespace) -> A) -> String {
     let mut text = format!("{}\n", A::KIND);
     for line in io::read_to_string(io::stdin()).unwrap().lines() {
-        text += &act(O::parse(line)).line();
+        let mut words = line.split_whitespace();
+        text += &act(&mut words).line();
         text.push('\n');
+        assert!(words.next().is_none(), "a line has too many numbers");
     }
     text
 }
 
 fn main() {
-    print!("{}\n{}", if policy::self_test() { "passed" } else { "failed" }, answer(policy::act));
+    #[cfg(samples)]
+    let actions = answer(|words| policy::act(Argument::read(words), Argument::read(words)));
+    #[cfg(not(samples))]
+    let actions = answer(|words| policy::act(Argument::read(words)));
+    print!("{}\n{actions}", if policy::self_test() { "passed" } else { "failed" });
 }

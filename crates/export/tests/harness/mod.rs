@@ -26,6 +26,10 @@ pub enum Batch {
     Vectors(Vec<Vec<f32>>),
 }
 
+/// A row of uniform numbers for each observation. A policy that does not sample takes no rows, or
+/// empty ones.
+pub type Noise = [Vec<f32>];
+
 /// What a compiled source export did.
 #[derive(Debug)]
 pub struct Outcome {
@@ -34,17 +38,20 @@ pub struct Outcome {
 }
 
 impl Batch {
-    /// One line for each item. Floats go as their bits, so that none changes on the way.
-    fn to_text(&self) -> String {
-        let line =
-            |row: &Vec<f32>| row.iter().map(|x| format!("{} ", x.to_bits())).collect::<String>();
-        match self {
-            Self::Indices(indices) => indices.iter().map(|index| format!("{index}\n")).collect(),
-            Self::Vectors(rows) => rows.iter().map(|row| line(row) + "\n").collect(),
-        }
+    /// One line for each item, with its noise. Floats go as their bits, so that none changes on the
+    /// way.
+    fn to_text(&self, noise: &Noise) -> String {
+        let bits = |row: &Vec<f32>| row.iter().map(|x| format!(" {}", x.to_bits())).collect();
+        let mut lines: Vec<String> = match self {
+            Self::Indices(indices) => indices.iter().map(i64::to_string).collect(),
+            Self::Vectors(rows) => rows.iter().map(bits).collect(),
+        };
+        assert!(noise.is_empty() || noise.len() == lines.len(), "each observation needs its noise");
+        lines.iter_mut().zip(noise).for_each(|(line, row)| line.push_str(&bits(row)));
+        lines.into_iter().map(|line| line + "\n").collect()
     }
 
-    /// Reads the same, after a line that names the kind.
+    /// Reads such lines, after one that names the kind.
     fn from_text(text: &str) -> Self {
         let (kind, lines) = text.split_once('\n').unwrap();
         let float = |bits: &str| f32::from_bits(bits.parse().unwrap());
@@ -61,19 +68,31 @@ impl Batch {
 
 /// Compiles a Rust export as a module of a program, with warnings denied, and runs it.
 pub fn run_rust(source: &Path, observations: &Batch) -> Outcome {
+    run_rust_with_noise(source, observations, &[])
+}
+
+/// [`run_rust`] for a policy that may sample.
+pub fn run_rust_with_noise(source: &Path, observations: &Batch, noise: &Noise) -> Outcome {
     let folder = tempdir().unwrap();
     let (main, program) = (folder.path().join("main.rs"), folder.path().join("main"));
     fs::copy(source, folder.path().join("policy.rs")).unwrap();
     fs::write(&main, include_str!("driver.rs")).unwrap();
     let flags =
         ["--edition=2024", "-Dwarnings", "-Copt-level=1", "-Coverflow-checks", "-Ccodegen-units=1"];
-    output(tool("RUSTC", "rustc").args(flags).arg(&main).arg("-o").arg(&program));
-    run(&program, observations)
+    let mut compiler = tool("RUSTC", "rustc");
+    compiler.args(flags).args(samples(noise).then_some("--cfg=samples"));
+    output(compiler.arg(&main).arg("-o").arg(&program));
+    run(&program, &observations.to_text(noise))
 }
 
 /// Compiles a C export into a program, without libm and with warnings denied, and runs it. Undefined
 /// behaviour that the compiler can check for stops the program.
 pub fn run_c(header: &Path, observations: &Batch) -> Outcome {
+    run_c_with_noise(header, observations, &[])
+}
+
+/// [`run_c`] for a policy that may sample.
+pub fn run_c_with_noise(header: &Path, observations: &Batch, noise: &Noise) -> Outcome {
     let folder = tempdir().unwrap();
     let (main, program) = (folder.path().join("main.c"), folder.path().join("main"));
     fs::copy(header, folder.path().join("policy.h")).unwrap();
@@ -83,8 +102,9 @@ pub fn run_c(header: &Path, observations: &Batch) -> Outcome {
     let checks = ["-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error"];
     let mut compiler = tool("CC", "cc");
     compiler.args(["-std=c99", "-O2"]).args(C_WARNINGS).args(checks);
+    compiler.args(samples(noise).then_some("-DSAMPLES"));
     output(compiler.arg(&main).arg("-o").arg(&program));
-    run(&program, observations)
+    run(&program, &observations.to_text(noise))
 }
 
 /// Checks that each Rust export is free of warnings as a crate of its own, on two editions, and as
@@ -126,30 +146,51 @@ pub fn lint_c(headers: &[&Path]) {
 }
 
 /// Checks a model with ONNX's checker and against the promised interface, and runs it in ONNX
-/// Runtime.
+/// Runtime. Rounded actions come back as whole floats.
 pub fn run_onnx(model: &Path, observations: &Batch) -> Batch {
-    run_onnx_many(&[(model, observations)]).remove(0)
+    run_onnx_with_noise(model, observations, &[])
 }
 
-/// [`run_onnx`] for several models, with one start of Python.
-pub fn run_onnx_many(jobs: &[(&Path, &Batch)]) -> Vec<Batch> {
-    let job =
-        |(model, batch): &(&Path, &Batch)| json!({"model": model, "observations": batch.to_text()});
+/// [`run_onnx`] for a policy that may sample.
+pub fn run_onnx_with_noise(model: &Path, observations: &Batch, noise: &Noise) -> Batch {
+    run_onnx_many(&[(model, observations, noise)]).remove(0)
+}
+
+/// [`run_onnx_with_noise`] for several models, with one start of Python.
+pub fn run_onnx_many(jobs: &[(&Path, &Batch, &Noise)]) -> Vec<Batch> {
+    let job = |(model, batch, noise): &(&Path, &Batch, &Noise)| json!({"model": model, "lines": batch.to_text(noise)});
     let replies = python("act", &jobs.iter().map(job).collect());
     let replies: Vec<String> = serde_json::from_str(&replies).unwrap();
     replies.iter().map(|text| Batch::from_text(text)).collect()
 }
 
 /// The return of each episode that a model plays in the real Gymnasium. Episode `n` starts from
-/// `seed + n`.
+/// `seed + n`, and `seed` also decides the noise of a model that samples.
 pub fn play_onnx(model: &Path, env_id: &str, episodes: usize, seed: u64) -> Vec<f64> {
-    let request = json!({"model": model, "env_id": env_id, "episodes": episodes, "seed": seed});
+    play_onnx_from(Path::new("."), model, env_id, episodes, seed)
+}
+
+/// [`play_onnx`], where the module of an id such as `module:ID` may lie in `folder`.
+pub fn play_onnx_from(
+    folder: &Path,
+    model: &Path,
+    env_id: &str,
+    episodes: usize,
+    seed: u64,
+) -> Vec<f64> {
+    let request = json!({
+        "folder": folder, "model": model, "env_id": env_id, "episodes": episodes, "seed": seed
+    });
     serde_json::from_str(&python("play", &request)).unwrap()
+}
+
+fn samples(noise: &Noise) -> bool {
+    noise.iter().any(|row| !row.is_empty())
 }
 
 fn python(mode: &str, request: &Value) -> String {
     let mut command = tool("BELLOWS_PYTHON", "python3");
-    command.env("OPENBLAS_NUM_THREADS", "1").args(["-c", include_str!("run_onnx.py"), mode]);
+    command.env("OPENBLAS_NUM_THREADS", "1").args(["-B", "-c", include_str!("run_onnx.py"), mode]);
     output_for(&mut command, &request.to_string())
 }
 
@@ -161,8 +202,8 @@ fn c_prefix(header: &Path) -> String {
     text.lines().find_map(prefix).expect("the header declares its self test")
 }
 
-fn run(program: &Path, observations: &Batch) -> Outcome {
-    let text = output_for(&mut Command::new(program), &observations.to_text());
+fn run(program: &Path, input: &str) -> Outcome {
+    let text = output_for(&mut Command::new(program), input);
     let (self_test, actions) = text.split_once('\n').unwrap();
     Outcome { actions: Batch::from_text(actions), self_test: self_test == "passed" }
 }

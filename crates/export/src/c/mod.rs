@@ -1,15 +1,18 @@
 //! Writes a policy as one C99 header.
 //!
-//! In the text below, `$` stands for the prefix of the header's names and `@` for its upper case.
+//! In the text of this module, `$` stands for the prefix of the header's names and `@` for its upper case.
+
+mod functions;
+mod head;
 
 use crate::{
-    Activation, Axis, Body, Cells, Component, Head, Input, Layer, Policy, Value,
+    Activation, Axis, Body, Cells, Head, Input, Layer, Policy,
     precompute::{Decisions, Packed},
-    shape::Space,
+    shape::{Noise, Space},
     text::{Syntax, banner},
 };
 
-const SYNTAX: Syntax = Syntax { brackets: ['{', '}'], float };
+const SYNTAX: Syntax = Syntax { brackets: ['{', '}'], borrow: "", float };
 
 const ROW: &str = "\
 static inline uint32_t $_row(const float observation[@_OBSERVATION_SIZE]) {
@@ -43,14 +46,6 @@ static inline float $_tanh(float value) {
 const SCALE: &str = "    float units_0[@_OBSERVATION_SIZE];
     for (size_t i = 0; i < @_OBSERVATION_SIZE; i++)
         units_0[i] = (observation[i] - $_mean[i]) / $_std[i];
-";
-
-const FIRST_HIGHEST: &str = "    float scores[@_ACTIONS];
-    int best = 0;
-    $_scores(observation, scores);
-    for (int action = 1; action < @_ACTIONS; action++)
-        if (scores[action] > scores[best]) best = action;
-    return best;
 ";
 
 const IS_CLOSE: &str = "\
@@ -115,13 +110,16 @@ impl Header<'_> {
     }
 
     fn signature(&self) -> String {
-        let observation = self.parameter();
-        match self.policy.actions() {
-            Space::Discrete(_) => format!("static inline int $_act({observation})"),
-            Space::Vector(_) => {
-                format!("static inline int $_act({observation}, float action[@_ACTION_SIZE])")
-            }
-        }
+        let noise = match self.policy.noise() {
+            None => "",
+            Some(Noise::Single) => ", float noise",
+            Some(Noise::PerComponent) => ", const float noise[@_ACTION_SIZE]",
+        };
+        let action = match self.policy.actions() {
+            Space::Discrete(_) => "",
+            Space::Vector(_) => ", float action[@_ACTION_SIZE]",
+        };
+        format!("static inline int $_act({}{noise}{action})", self.parameter())
     }
 
     fn interface(&self) -> Vec<String> {
@@ -133,10 +131,11 @@ impl Header<'_> {
             Space::Discrete(_) => ", or returns -1 if the observation is out of range",
             Space::Vector(_) => ". The observation is raw, as the environment gives it",
         };
+        let notes: String = self.policy.notes().map(|note| format!("\n * {note}")).collect();
         vec![
             size("observation", self.policy.observations()),
             size("action", self.policy.actions()),
-            format!("/* {gives}{reads}. */\n{};", self.signature()),
+            format!("/* {gives}{reads}.{notes} */\n{};", self.signature()),
             "/* Returns 1 if this build gives Bellows' own actions for a few observations, else 0. */
 static inline int $_self_test(void);"
                 .into(),
@@ -172,12 +171,16 @@ static inline int $_self_test(void);"
         /* Rounding may break a near tie the other way. */
         if (action < 0 || !$_is_close(scores[action], scores[example->action], 1e-5f)) return 0;"
             }
-            (_, Head::Continuous { .. }) => {
-                "float action[@_ACTION_SIZE];
-        if ($_act(example->observation, action) != 0) return 0;
-        for (size_t j = 0; j < @_ACTION_SIZE; j++)
-            if (!$_is_close(action[j], example->action[j], 1e-4f)) return 0;"
+            (_, Head::Softmax) => {
+                "if ($_act(example->observation, example->noise) != example->action) return 0;"
             }
+            (_, Head::Continuous { deviations, .. }) => &format!(
+                "float action[@_ACTION_SIZE];
+        if ($_act(example->observation, {}action) != 0) return 0;
+        for (size_t j = 0; j < @_ACTION_SIZE; j++)
+            if (!$_is_close(action[j], example->action[j], 1e-4f)) return 0;",
+                if deviations.is_some() { "example->noise, " } else { "" }
+            ),
         };
         if check.contains("is_close") {
             self.code.push(IS_CLOSE.into());
@@ -195,17 +198,17 @@ static inline int $_self_test(void);"
             Space::Discrete(_) => "int action",
             Space::Vector(_) => "float action[@_ACTION_SIZE]",
         };
-        self.data.push(format!("struct $_example {{ {}; {action}; }};", self.observation()));
-        let spell = |value: &Value| match value {
-            Value::Index(index) => index.to_string(),
-            Value::Vector(vector) => SYNTAX.floats(vector),
+        let noise = match self.policy.noise() {
+            None => "",
+            Some(Noise::Single) => " float noise;",
+            Some(Noise::PerComponent) => " float noise[@_ACTION_SIZE];",
         };
-        let examples = self.policy.examples.iter();
+        self.data.push(format!("struct $_example {{ {};{noise} {action}; }};", self.observation()));
+        let row = |example| format!("{{{}}}", SYNTAX.fields(example, self.policy.noise()));
         self.store(
             "Observations, each with Bellows' action.",
             &format!("struct $_example $_examples[{count}]"),
-            SYNTAX
-                .list(examples.map(|(seen, done)| format!("{{{}, {}}}", spell(seen), spell(done)))),
+            SYNTAX.list(self.policy.examples.iter().map(row)),
         );
     }
 
@@ -308,38 +311,6 @@ static inline int $_self_test(void);"
     for (size_t i = 0; i < {inputs}; i++)
         {each_output} {units}[j] += {previous}[i] * $_weights_{number}[i][j];\n"
         )
-    }
-
-    fn head(&mut self) {
-        let Head::Continuous { squash, components } = &self.policy.head else {
-            return self.act(FIRST_HIGHEST);
-        };
-        let unit = if *squash { "$_tanh(action[j])" } else { "action[j]" };
-        self.act(&format!(
-            "    $_scores(observation, action);
-    for (size_t j = 0; j < @_ACTION_SIZE; j++) {{
-        const struct $_component part = $_components[j];
-        const float placed = part.centre + part.reach * {unit};
-        const float raised = placed > part.low ? placed : part.low;
-        action[j] = raised < part.high ? raised : part.high;
-    }}
-    return 0;\n"
-        ));
-        self.data.push("struct $_component { float centre, reach, low, high; };".into());
-        // Freestanding C has no name for infinity.
-        let spell = |part: &Component| {
-            SYNTAX.floats(&[
-                part.centre,
-                part.reach,
-                part.low.max(f32::MIN),
-                part.high.min(f32::MAX),
-            ])
-        };
-        self.store(
-            "How each score is placed within its bounds.",
-            "struct $_component $_components[@_ACTION_SIZE]",
-            SYNTAX.list(components.iter().map(spell)),
-        );
     }
 
     fn tanh(&mut self) {

@@ -1,13 +1,16 @@
 //! Writes a policy as one Rust source file.
 
+mod functions;
+mod head;
+
 use crate::{
-    Activation, Axis, Body, Cells, Component, Head, Input, Layer, Policy, Value,
+    Activation, Axis, Body, Cells, Head, Input, Layer, Policy,
     precompute::{Decisions, Packed},
-    shape::Space,
+    shape::{Noise, Space},
     text::{Syntax, banner},
 };
 
-const SYNTAX: Syntax = Syntax { brackets: ['[', ']'], float };
+const SYNTAX: Syntax = Syntax { brackets: ['[', ']'], borrow: "&", float };
 
 const PREAMBLE: &str = "\
 //! A trained policy. It needs no other crate, no standard library and no allocator.
@@ -61,25 +64,6 @@ fn tanh(x: f32) -> f32 {
     x * at(TANH_NUMERATOR) / at(TANH_DENOMINATOR)
 }";
 
-const FIRST_HIGHEST: &str = "\
-fn first_highest(scores: [f32; ACTIONS]) -> usize {
-    let mut best = (0, scores[0]);
-    for (action, &score) in scores.iter().enumerate() {
-        if score > best.1 {
-            best = (action, score);
-        }
-    }
-    best.0
-}";
-
-const PLACE: &str = "\
-fn place(units: [f32; ACTION_SIZE]) -> [f32; ACTION_SIZE] {
-    core::array::from_fn(|index| {
-        let [centre, reach, low, high] = COMPONENTS[index];
-        (centre + reach * units[index]).max(low).min(high)
-    })
-}";
-
 const IS_CLOSE: &str = "\
 fn is_close(found: f32, expected: f32, tolerance: f32) -> bool {
     let slack = tolerance * expected.max(-expected).max(1.0);
@@ -124,45 +108,67 @@ impl File<'_> {
         ]
     }
 
+    /// The type of the noise, if the policy samples.
+    fn noise(&self) -> Option<&'static str> {
+        self.policy.noise().map(|noise| match noise {
+            Noise::Single => "f32",
+            Noise::PerComponent => "&[f32; ACTION_SIZE]",
+        })
+    }
+
+    /// What `act` and `decide` take.
+    fn parameters(&self) -> String {
+        let noise = self.noise().map_or(String::new(), |noise| format!(", noise: {noise}"));
+        format!("observation: {}{noise}", self.types()[0])
+    }
+
+    /// The names of those parameters.
+    fn arguments(&self) -> &'static str {
+        if self.noise().is_some() { "observation, noise" } else { "observation" }
+    }
+
     fn interface(&mut self) {
         self.code.push(size("observation", self.policy.observations()));
         self.code.push(size("action", self.policy.actions()));
-        let [observation, action] = self.types();
+        let ([_, action], parameters, arguments) =
+            (self.types(), self.parameters(), self.arguments());
+        let notes: String = self.policy.notes().map(|note| format!("\n/// {note}")).collect();
         self.code.push(match self.policy.observations() {
             Space::Discrete(_) => format!(
-                "/// The action for an observation, or `None` unless it is below [`OBSERVATIONS`].
-pub fn act(observation: usize) -> Option<{action}> {{
-    (observation < OBSERVATIONS).then(|| decide(observation))
+                "/// The action for an observation, or `None` unless it is below [`OBSERVATIONS`].{notes}
+pub fn act({parameters}) -> Option<{action}> {{
+    (observation < OBSERVATIONS).then(|| decide({arguments}))
 }}"
             ),
             Space::Vector(_) => format!(
-                "/// The action for an observation, raw as the environment gives it.
-pub fn act(observation: {observation}) -> {action} {{
-    decide(observation)
+                "/// The action for an observation, raw as the environment gives it.{notes}
+pub fn act({parameters}) -> {action} {{
+    decide({arguments})
 }}"
             ),
         });
     }
 
     fn self_test(&mut self) {
-        let [observation, action] = self.types();
+        let ([observation, action], arguments) = (self.types(), self.arguments());
         let agrees = match (&self.policy.body, &self.policy.head) {
-            (Body::Table { .. }, Head::Argmax) => "decide(observation) == expected",
             (Body::Network { .. }, Head::Argmax) => {
                 "// Rounding may break a near tie the other way.
         let scores = scores(observation);
         is_close(scores[decide(observation)], scores[expected], 1e-5)"
+                    .into()
             }
-            (_, Head::Continuous { .. }) => {
-                "let found = decide(observation);
+            (_, Head::Argmax | Head::Softmax) => format!("decide({arguments}) == expected"),
+            (_, Head::Continuous { .. }) => format!(
+                "let found = decide({arguments});
         found.iter().zip(expected).all(|(&found, expected)| is_close(found, expected, 1e-4))"
-            }
+            ),
         };
         self.code.push(format!(
             "/// Whether this build gives Bellows' own actions for a few observations.
 #[rustfmt::skip]
 pub fn self_test() -> bool {{
-    EXAMPLES.iter().all(|&(observation, expected)| {{
+    EXAMPLES.iter().all(|&({arguments}, expected)| {{
         {agrees}
     }})
 }}"
@@ -170,26 +176,18 @@ pub fn self_test() -> bool {{
         if agrees.contains("is_close") {
             self.code.push(IS_CLOSE.into());
         }
-        let spell = |value: &Value, borrow| match value {
-            Value::Index(index) => index.to_string(),
-            Value::Vector(vector) => format!("{borrow}{}", SYNTAX.floats(vector)),
-        };
         let examples = self.policy.examples.iter();
-        let pairs =
-            examples.map(|(seen, done)| format!("({}, {})", spell(seen, "&"), spell(done, "")));
-        let kind = format!("[({observation}, {action}); {}]", pairs.len());
-        self.store(
-            "Observations, each with Bellows' action.",
-            "EXAMPLES",
-            &kind,
-            SYNTAX.list(pairs),
-        );
+        let rows =
+            examples.map(|example| format!("({})", SYNTAX.fields(example, self.policy.noise())));
+        let noise = self.noise().map_or(String::new(), |noise| format!(", {noise}"));
+        let kind = format!("[({observation}{noise}, {action}); {}]", rows.len());
+        let rows = SYNTAX.list(rows);
+        self.store("Observations, each with Bellows' action.", "EXAMPLES", &kind, rows);
     }
 
     fn decide(&mut self, body: &str) {
-        let [observation, action] = self.types();
-        self.code
-            .push(format!("fn decide(observation: {observation}) -> {action} {{\n    {body}\n}}"));
+        let ([_, action], parameters) = (self.types(), self.parameters());
+        self.code.push(format!("fn decide({parameters}) -> {action} {{\n    {body}\n}}"));
     }
 
     fn table(&mut self, cells: &Cells, values: &[f32]) {
@@ -232,7 +230,8 @@ pub fn self_test() -> bool {{
     }
 
     fn network(&mut self, input: &Input, layers: &[Layer], activation: Activation) {
-        let squash = self.head();
+        self.head();
+        let squash = matches!(self.policy.head, Head::Continuous { squash: true, .. });
         let function = match activation {
             Activation::Relu => "relu",
             Activation::Tanh => "tanh",
@@ -278,29 +277,6 @@ pub fn self_test() -> bool {{
         self.matrix("A row for each input.", &weights, &layer.weights, layer.outputs);
         self.vector("One for each output.", &biases, &layer.biases);
         format!("dense(&units, &{weights}, &{biases})")
-    }
-
-    /// Writes a network's head, and returns whether that calls `tanh`.
-    fn head(&mut self) -> bool {
-        let Head::Continuous { squash, components } = &self.policy.head else {
-            self.decide("first_highest(scores(observation))");
-            self.code.push(FIRST_HIGHEST.into());
-            return false;
-        };
-        self.decide(&format!(
-            "place(scores(observation){})",
-            if *squash { ".map(tanh)" } else { "" }
-        ));
-        self.code.push(PLACE.into());
-        let numbers = |part: &Component| [part.centre, part.reach, part.low, part.high];
-        let about = "Each component's centre, reach, lowest value and highest value.";
-        self.matrix(
-            about,
-            "COMPONENTS",
-            &components.iter().flat_map(numbers).collect::<Vec<_>>(),
-            4,
-        );
-        *squash
     }
 
     fn tanh(&mut self) {
