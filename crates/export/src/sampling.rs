@@ -30,8 +30,8 @@ pub(crate) const CENTRE: Ratio = Ratio {
     denominator: &[67.187_56, 78.757_76, 17.895_17, 1.0],
 };
 
-/// Further out, its size is [`TAIL`] of `sqrt(-ln(tail))` less this, where `tail` is the way from the
-/// noise to 0 or to 1.
+/// Further out, its size is [`TAIL`] of `sqrt(-ln(tail))` less this, where `tail` is the way from
+/// the noise to 0 or to 1.
 pub(crate) const TAIL_SHIFT: f32 = 1.6;
 pub(crate) const TAIL: Ratio = Ratio {
     numerator: &[0.170_238_21, 1.306_728_5, 2.756_815_4, 1.423_437_2],

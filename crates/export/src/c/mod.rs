@@ -1,6 +1,6 @@
 //! Writes a policy as one C99 header.
 //!
-//! In the text of this module, `$` stands for the prefix of the header's names and `@` for its upper case.
+//! In this module's C, `$` stands for the prefix of the header's names and `@` for its upper case.
 
 mod functions;
 mod head;

@@ -21,8 +21,8 @@ const ACTION: &str = "action";
 
 impl Policy {
     /// A model from a batch of raw observations, `obs`, to their actions, `action`. Each is int64
-    /// `[batch]` if discrete, and else float32 `[batch, size]`, or int64 for rounded actions. A policy
-    /// that samples also reads `noise`, which is float32 in the shape of `action`.
+    /// `[batch]` if discrete, and else float32 `[batch, size]`, or int64 for rounded actions. A
+    /// policy that samples also reads `noise`, which is float32 in the shape of `action`.
     ///
     /// # Panics
     /// If the sizes of the policy's parts do not fit together.

@@ -66,7 +66,8 @@ impl Case {
                 }
                 (Value::Vector(a), _) if matches!(head, Head::Continuous { integer: true, .. }) => {
                     matches!([-1e-4, 1e-4].map(nudged), [Value::Vector(low), Value::Vector(high)]
-                        if a.len() == low.len() && (0..a.len()).all(|i| a[i] == low[i] || a[i] == high[i]))
+                        if a.len() == low.len()
+                            && (0..a.len()).all(|i| a[i] == low[i] || a[i] == high[i]))
                 }
                 (&Value::Index(a), &Value::Index(b)) => {
                     a == b || rounds && scores[b] - scores[a] < 1e-5

@@ -1,4 +1,4 @@
-//! What a policy means, written plainly: doubles, the real `tanh` and `exp`, and a real one-hot vector.
+//! What a policy means, written plainly: doubles, the real functions and a real one-hot vector.
 
 use bellows_export::{Activation, Body, Cells, Head, Input, Policy, Value};
 use statrs::distribution::{ContinuousCDF, Normal};

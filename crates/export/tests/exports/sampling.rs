@@ -81,7 +81,7 @@ fn softmax() -> Case {
         (0, f32::NAN, 1.0),
         (0, 2.0, 4.0),
         (0, INFINITY, 4.0),
-        // The sums are exactly 1, 2, 3 and 4, and one that only equals the threshold is passed over.
+        // The sums are exactly 1, 2, 3 and 4. One that only equals the threshold is passed over.
         (1, 0.5_f32.next_down(), 1.0),
         (1, 0.5, 2.0),
         (1, 1.0, 3.0),

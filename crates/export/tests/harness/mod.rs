@@ -158,8 +158,9 @@ pub fn run_onnx_with_noise(model: &Path, observations: &Batch, noise: &Noise) ->
 
 /// [`run_onnx_with_noise`] for several models, with one start of Python.
 pub fn run_onnx_many(jobs: &[(&Path, &Batch, &Noise)]) -> Vec<Batch> {
-    let job = |(model, batch, noise): &(&Path, &Batch, &Noise)| json!({"model": model, "lines": batch.to_text(noise)});
-    let replies = python("act", &jobs.iter().map(job).collect());
+    let jobs = jobs.iter().map(|(model, batch, noise)| (model, batch.to_text(noise)));
+    let request = jobs.map(|(model, lines)| json!({"model": model, "lines": lines})).collect();
+    let replies = python("act", &request);
     let replies: Vec<String> = serde_json::from_str(&replies).unwrap();
     replies.iter().map(|text| Batch::from_text(text)).collect()
 }
