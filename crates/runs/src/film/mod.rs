@@ -1,14 +1,24 @@
 //! An episode as moving pictures: a GIF, an animated SVG, or text for a terminal.
+//!
+//! A [`Film`] is made of shapes, and a [`Video`] of [`Pixels`].
 
 mod animated_gif;
 mod animated_svg;
+mod digest;
+mod gif_writer;
+mod histogram;
+mod palette;
+mod pixels;
 mod raster;
 mod screen;
 mod vector;
+mod video;
 
 use bellows_envs::{Scenery, Shape};
 
+pub use pixels::Pixels;
 pub use screen::Screen;
+pub use video::Video;
 
 /// How long the last frame stays, beyond its step, before a film starts again.
 const PAUSE_SECONDS: f64 = 1.5;
@@ -42,14 +52,18 @@ impl Film {
     }
 
     fn seconds_per_step(&self) -> f64 {
-        let seconds = f64::from(self.scenery.seconds_per_step);
-        if seconds > 0.0 { seconds.min(60.0) } else { 0.1 }
+        sane_seconds(self.scenery.seconds_per_step)
     }
 
     /// Every `stride`th step, and the last.
     fn steps_shown(&self, stride: usize) -> Vec<usize> {
         (0..self.last_step()).step_by(stride).chain([self.last_step()]).collect()
     }
+}
+
+/// The length of a step, with a usual one in place of one that cannot be shown.
+fn sane_seconds(seconds_per_step: f32) -> f64 {
+    if seconds_per_step > 0.0 { f64::from(seconds_per_step).min(60.0) } else { 0.1 }
 }
 
 /// The scenery's width and height, with 1 in place of one that cannot be drawn.

@@ -2,7 +2,10 @@
 
 use bellows_envs::{Colour, Scenery, Shape};
 
-use super::raster::{Backdrop, Edges, distance};
+use super::{
+    Pixels,
+    raster::{Backdrop, Edges, distance},
+};
 use crate::svg::append;
 
 /// More than any terminal has.
@@ -19,11 +22,17 @@ impl Screen {
     /// The largest picture of `scenery` that keeps its proportions within so many characters, each
     /// twice as tall as it is wide. It takes at least one character.
     pub fn new(scenery: &Scenery, columns: u16, rows: u16) -> Self {
-        let [columns, rows] = [columns, rows].map(|cells| f32::from(cells.min(MOST_CELLS)));
-        let [width, height] = super::size(scenery);
-        let scale = (columns / width).min(2.0 * rows / height);
-        let lines = ((height * scale / 2.0).round() as u32).max(1);
-        Self(Backdrop::new(scenery, [(width * scale).round() as u32, 2 * lines], Edges::Crisp))
+        Self(Backdrop::new(scenery, fit(super::size(scenery), columns, rows), Edges::Crisp))
+    }
+
+    /// `pixels`, sized as by [`new`](Self::new) and written as by [`paint`](Self::paint).
+    ///
+    /// # Panics
+    /// If the pixels do not fill their width and height exactly.
+    pub fn show(pixels: Pixels<'_>, columns: u16, rows: u16) -> String {
+        pixels.check().expect("the picture is whole");
+        let size = fit(pixels.size().map(|side| side as f32), columns, rows);
+        half_blocks(&pixels.stretched(size.map(|side| side as usize)), size[0] as usize)
     }
 
     /// The number of lines that [`paint`](Self::paint) gives.
@@ -39,21 +48,32 @@ impl Screen {
     /// The scenery and `figures` as half blocks in 256 colours. Each line ends by resetting the
     /// colours, and no line break follows the last.
     pub fn paint(&self, figures: &[Shape]) -> String {
-        let [width, _] = self.0.size();
-        let line = |pixels: &[Colour]| {
-            let (upper, lower) = pixels.split_at(width);
-            let (mut line, mut current) = (String::new(), None);
-            for (&upper, &lower) in upper.iter().zip(lower) {
-                let codes = (colour_code(upper), colour_code(lower));
-                if current.replace(codes) != Some(codes) {
-                    append(&mut line, format_args!("\x1b[38;5;{};48;5;{}m", codes.0, codes.1));
-                }
-                line.push('▀');
-            }
-            line + "\x1b[0m"
-        };
-        self.0.with(figures).chunks(2 * width).map(line).collect::<Vec<_>>().join("\n")
+        half_blocks(&self.0.with(figures), self.0.size()[0])
     }
+}
+
+/// The pixels across and down that a picture of these proportions gets. Those down are even.
+fn fit([width, height]: [f32; 2], columns: u16, rows: u16) -> [u32; 2] {
+    let [columns, rows] = [columns, rows].map(|cells| f32::from(cells.min(MOST_CELLS)));
+    let scale = (columns / width).min(2.0 * rows / height);
+    let lines = ((height * scale / 2.0).round() as u32).max(1);
+    [((width * scale).round() as u32).max(1), 2 * lines]
+}
+
+fn half_blocks(picture: &[Colour], width: usize) -> String {
+    let line = |pixels: &[Colour]| {
+        let (upper, lower) = pixels.split_at(width);
+        let (mut line, mut current) = (String::new(), None);
+        for (&upper, &lower) in upper.iter().zip(lower) {
+            let codes = (colour_code(upper), colour_code(lower));
+            if current.replace(codes) != Some(codes) {
+                append(&mut line, format_args!("\x1b[38;5;{};48;5;{}m", codes.0, codes.1));
+            }
+            line.push('▀');
+        }
+        line + "\x1b[0m"
+    };
+    picture.chunks(2 * width).map(line).collect::<Vec<_>>().join("\n")
 }
 
 /// The nearest of the cube and the greys. The first 16 colours depend on the terminal's theme.

@@ -66,6 +66,9 @@ pub struct Subject {
     pub settings: Vec<(String, String)>,
     /// An episode of the agent playing.
     pub film: Option<Film>,
+    /// Such an episode as a GIF, shown in place of the film. Other bytes are ignored. It is part of
+    /// the page alone, not one of the figures.
+    pub gif: Option<Vec<u8>>,
     /// The policy's values, where its states can be listed.
     pub values: Option<ValueMap>,
 }

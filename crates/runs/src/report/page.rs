@@ -2,6 +2,7 @@
 
 use std::io;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{
@@ -23,11 +24,15 @@ const MOST_BYTES: usize = 4_800_000;
 /// What all films may take together, and likewise all heat maps.
 const PICTURE_BYTES: usize = 1_000_000;
 
+/// What all GIFs may take together, before Base64 adds a third. They cannot be thinned to fit, and
+/// without a limit would crowd out later plots.
+const GIF_BYTES: usize = 1_800_000;
+
 /// The points of one quantity, over all subjects.
 const CURVE_POINTS: usize = 9_000;
 
 /// Should some text ever slip through as markup, it could still run and fetch nothing.
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 
 pub(super) fn render(report: &Report) -> io::Result<Rendered> {
     let mut page = Page::new(report);
@@ -70,6 +75,8 @@ struct Page {
     detail: usize,
     film_bytes: usize,
     map_bytes: usize,
+    /// What further GIFs may take.
+    gif_room: usize,
 }
 
 impl Page {
@@ -87,6 +94,7 @@ impl Page {
             detail: (CURVE_POINTS / count(|_| true)).clamp(60, 600),
             film_bytes: portion(count(|subject| subject.film.is_some())),
             map_bytes: portion(count(|subject| subject.values.is_some())),
+            gif_room: GIF_BYTES,
         }
     }
 
@@ -140,14 +148,31 @@ impl Page {
     /// What shows a subject's policy: its film, its heat map and its table.
     fn policy(&mut self, subject: &Subject, prefixes: &[&str]) -> Vec<Markup> {
         let (label, values) = (&subject.label, subject.values.as_ref());
-        let film = subject.film.as_ref().map(|film| {
-            let figure = self.file(prefixes, film_figure(film, self.film_bytes));
+        let figure = self.gif(subject).or_else(|| {
+            Some(self.file(prefixes, film_figure(subject.film.as_ref()?, self.film_bytes)))
+        });
+        let film = figure.map(|figure| {
             html! { .film { h4 { "The agent playing" } p.note { (cell(label)) } (figure) } }
         });
         let map = values.and_then(|values| heat_map::figure(values, label, self.map_bytes));
         let map = map.map(|map| self.file(prefixes, map));
         let table = values.and_then(|values| listings::values(values, label));
         [film, map, table].into_iter().flatten().collect()
+    }
+
+    /// The subject's GIF as a part of the page, if it has one and that fits.
+    fn gif(&mut self, subject: &Subject) -> Option<Markup> {
+        let is_gif = |bytes: &&[u8]| bytes.starts_with(b"GIF89a") || bytes.starts_with(b"GIF87a");
+        let gif = subject.gif.as_deref().filter(is_gif)?;
+        if gif.len() > self.gif_room {
+            self.left_out += 1;
+            return None;
+        }
+        self.gif_room -= gif.len();
+        Some(html! { figure {
+            img alt="The agent playing one episode"
+                src={ "data:image/gif;base64," (BASE64_STANDARD.encode(gif)) };
+        } })
     }
 
     /// Keeps `figure` as a file, and gives it as a part of the page.
