@@ -11,8 +11,8 @@ use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Body, Bounds, Encoding, Fault, Head, Network, Policy, SettingError, Setup, limits,
-    network::identity,
+    Body, Bounds, Distribution, Encoding, Fault, Head, Network, Policy, SettingError, Setup,
+    Softmax, limits, network::identity,
 };
 
 /// The last layer starts this much smaller, so that no action is favoured at first.
@@ -118,13 +118,21 @@ impl Actor {
         (count > 0).then(|| sum / count as f64)
     }
 
-    /// Takes the likeliest action.
+    /// Takes the likeliest action, and knows the distribution that training draws from.
     pub fn policy(&self) -> Policy {
-        let means = self.network.first_outputs(self.network.mlp.widths().constant_outputs().start);
-        Policy::from_parts(
-            Body::Network(means),
-            self.bounds.clone().map_or(Head::Argmax, Head::Clip),
-        )
+        let widths = self.network.mlp.widths();
+        let body = Body::Network(self.network.first_outputs(widths.constant_outputs().start));
+        let Some(bounds) = self.bounds.clone() else {
+            return Policy::from_parts(body, Head::Argmax)
+                .with_distribution(Distribution::Categorical);
+        };
+        let policy = Policy::from_parts(body, Head::Clip(bounds));
+        // A device that has failed says so when the policy's own weights are read.
+        let Ok(values) = self.network.mlp.values() else { return policy };
+        let log_stds = &values[widths.last_layer().biases()][widths.constant_outputs()];
+        policy.with_distribution(Distribution::Gaussian {
+            std: log_stds.iter().copied().map(expf).collect(),
+        })
     }
 
     pub fn adopt(&mut self, policy: &Policy) -> Result<(), SettingError> {
@@ -138,17 +146,10 @@ impl Actor {
 }
 
 /// An index, its log-probability and the entropy.
-fn categorical(logits: &[f32], odds: &mut Vec<f32>, stream: &mut Stream) -> (usize, [f32; 2]) {
-    let highest = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-    odds.clear();
-    odds.extend(logits.iter().map(|logit| expf(logit - highest)));
-    let (sum, mut passed) = (odds.iter().sum::<f32>(), 0.0);
-    let target = stream.random::<f32>() * sum;
-    let index = odds.iter().position(|odds| {
-        passed += odds;
-        passed > target
-    });
-    let (index, log_sum) = (index.unwrap_or(odds.len() - 1), logf(sum));
+fn categorical(logits: &[f32], buffer: &mut Vec<f32>, stream: &mut Stream) -> (usize, [f32; 2]) {
+    let softmax = Softmax::of(logits, buffer);
+    let (index, Softmax { highest, odds, sum }) = (softmax.pick(stream.random()), softmax);
+    let log_sum = logf(sum);
     let weighed = odds.iter().zip(logits).filter(|(odds, _)| **odds > 0.0);
     let mean = weighed.map(|(odds, logit)| odds * (logit - highest)).sum::<f32>() / sum;
     (index, [logits[index] - highest - log_sum, log_sum - mean])

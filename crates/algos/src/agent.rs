@@ -1,10 +1,14 @@
 //! What the loop asks of an algorithm.
 
+use std::io::{BufReader, BufWriter, Read, Write};
+
 use bellows_envs::{Batch, Seed, Spec, Transition};
 use bellows_models::{Device, Stored};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Fault, Policy, Scaling, SettingError, StateError};
+
+const BUFFER_BYTES: usize = 1 << 16;
 
 /// A learner. It owns its buffers and decides when to update.
 ///
@@ -38,20 +42,34 @@ pub trait Agent: Saved {
 
 /// Whole state as bytes: MessagePack with field names, so that later versions can add fields.
 pub trait Saved {
-    /// Everything that decides what this does next.
-    fn save(&self) -> Result<Vec<u8>, StateError>;
+    /// Writes everything that decides what this does next, without holding a copy of it.
+    fn write(&self, to: &mut dyn Write) -> Result<(), StateError>;
 
-    /// Becomes what was saved. Tensors need [`load_onto`](bellows_models::load_onto) around this.
-    fn restore(&mut self, bytes: &[u8]) -> Result<(), StateError>;
+    /// Becomes what was written, which must be the last thing in `from`. Tensors need
+    /// [`load_onto`](bellows_models::load_onto) around this.
+    fn read(&mut self, from: &mut dyn Read) -> Result<(), StateError>;
+
+    /// [`write`](Self::write) into memory.
+    fn save(&self) -> Result<Vec<u8>, StateError> {
+        let mut bytes = Vec::new();
+        self.write(&mut bytes).map(|()| bytes)
+    }
+
+    /// [`read`](Self::read) from memory.
+    fn restore(&mut self, mut bytes: &[u8]) -> Result<(), StateError> {
+        self.read(&mut bytes)
+    }
 }
 
 impl<T: Serialize + DeserializeOwned> Saved for T {
-    fn save(&self) -> Result<Vec<u8>, StateError> {
-        Ok(rmp_serde::to_vec_named(self)?)
+    fn write(&self, to: &mut dyn Write) -> Result<(), StateError> {
+        let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, to);
+        rmp_serde::encode::write_named(&mut buffered, self)?;
+        Ok(buffered.flush()?)
     }
 
-    fn restore(&mut self, bytes: &[u8]) -> Result<(), StateError> {
-        *self = rmp_serde::from_slice(bytes)?;
+    fn read(&mut self, from: &mut dyn Read) -> Result<(), StateError> {
+        *self = rmp_serde::from_read(BufReader::with_capacity(BUFFER_BYTES, from))?;
         Ok(())
     }
 }

@@ -333,7 +333,7 @@ impl Agent for Dqn {
 
 #[cfg(test)]
 mod tests {
-    use bellows_envs::{CartPole, Env, Group, Seed};
+    use bellows_envs::{CartPole, Env};
     use bellows_models::{Device, Widths};
 
     use super::*;
@@ -415,12 +415,20 @@ mod tests {
         };
         let spec = CartPole::default().spec();
         let mut agent = with_setup(&spec, |setup| Dqn::new(settings, setup).unwrap());
-        let mut envs = Group::start(&|| Box::new(CartPole::default()), 1, Seed(0)).unwrap();
+        let (seen, status) = (Value::Vector(&[0.1, 0.2, 0.3, 0.4]), Status::Running);
+        let stay = |action| Transition {
+            env: 0,
+            observation: seen,
+            action,
+            reward: 1.0,
+            next: seen,
+            status,
+        };
 
         let mut copied_at = Vec::new();
         for step in 1..=5010 {
             let before = agent.target.values().unwrap();
-            agent.observe(&envs.step(0, Value::Index(step % 2)).unwrap().0).unwrap();
+            agent.observe(&stay(Value::Index(step % 2))).unwrap();
             if agent.target.values().unwrap() != before {
                 assert_eq!(agent.target.values().unwrap(), agent.online.mlp.values().unwrap());
                 copied_at.push(step);

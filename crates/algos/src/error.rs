@@ -67,6 +67,9 @@ impl SettingError {
 /// A failure while acting or learning.
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
+    /// The trainer was given a setting that cannot work.
+    #[error(transparent)]
+    Setting(#[from] SettingError),
     /// The environment broke its contract.
     #[error(transparent)]
     Env(#[from] EnvError),
@@ -104,11 +107,23 @@ pub struct TrainError {
 pub enum StateError {
     /// A part could not be written, such as a tensor on a device that has failed.
     #[error("cannot save the state: {0}")]
-    Unwritable(#[from] rmp_serde::encode::Error),
+    Unwritable(rmp_serde::encode::Error),
+    /// What it is written to refused.
+    #[error(transparent)]
+    Io(#[from] io::Error),
     /// The bytes are not the state of such a trainer.
     #[error("it does not hold the state of this run ({0})")]
     Unreadable(#[from] rmp_serde::decode::Error),
     /// An environment could not be brought back.
     #[error(transparent)]
     Env(#[from] EnvError),
+}
+
+impl From<rmp_serde::encode::Error> for StateError {
+    fn from(error: rmp_serde::encode::Error) -> Self {
+        match error {
+            rmp_serde::encode::Error::InvalidValueWrite(error) => Self::Io(error.into()),
+            other => Self::Unwritable(other),
+        }
+    }
 }

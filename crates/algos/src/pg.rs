@@ -3,7 +3,7 @@
 //! After each episode, one step of Adam makes each action likelier in proportion to the discounted
 //! return that followed it. Only the `value` baseline can stand in for what a time-out cut off.
 
-use bellows_envs::{Batch, Space, Status, Transition, Value};
+use bellows_envs::{Batch, Space, Spec, Status, Transition, Value};
 use bellows_models::{
     Activation, Adam, Mlp, Numbers, Samples, Stored, definition::log_prob_and_entropy,
     squared_error,
@@ -18,6 +18,9 @@ use crate::{
     encoding, limits,
     moments::Moments,
 };
+
+/// An episode without a step limit may never end, so it is learned from in pieces this long.
+const PIECE_STEPS: u64 = 1000;
 
 /// The settings of policy gradient.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,10 +91,11 @@ impl Algorithm for Settings {
         SettingError::unless_positive("max_grad_norm", self.max_grad_norm)?;
         let can_square = self.loss == Loss::Log || matches!(setup.spec.actions, Space::Discrete(_));
         SettingError::unless(can_square, "loss", "must be `log` for continuous actions")?;
-        limits::buffer("env.step_limit", setup.spec.step_limit, setup.spec)?;
+        let piece_steps = (setup.spec.step_limit == Spec::NO_LIMIT).then_some(PIECE_STEPS);
+        let rows = piece_steps.unwrap_or(setup.spec.step_limit);
+        limits::buffer("env.step_limit", rows, setup.spec)?;
 
         let Self { hidden, activation, initial_std, .. } = self;
-        let rows = setup.spec.step_limit;
         let shape = Shape { hidden, activation: *activation, initial_std: *initial_std, rows };
         let (actor, critic) = Actor::with_critic(&shape, setup)?;
         let optimiser = Adam::new(self.learning_rate, self.max_grad_norm);
@@ -105,6 +109,7 @@ impl Algorithm for Settings {
             returns: Moments::default(),
             episodes: Vec::new(),
             empty_episode: Trajectory { observations, draws, rewards: Vec::new() },
+            piece_steps,
             updates: 0,
             latest_loss: None,
             latest_entropy: None,
@@ -170,13 +175,15 @@ pub struct PolicyGradient {
     /// One for each environment seen so far; later ones start as `empty_episode`.
     episodes: Vec<Trajectory>,
     empty_episode: Trajectory,
+    /// The most steps that an update waits for, if the environment has no limit.
+    piece_steps: Option<u64>,
     updates: u64,
     latest_loss: Option<Stored>,
     latest_entropy: Option<f64>,
 }
 
 impl PolicyGradient {
-    /// `cut_at` is the last observation, if the episode timed out there.
+    /// `cut_at` is the last observation, if the episode timed out or goes on from there.
     fn update(&mut self, episode: &Trajectory, cut_at: Option<Value<'_>>) -> Result<(), Fault> {
         let (gamma, network) = (self.settings.gamma as f32, &mut self.actor.network);
         let device = network.mlp.device();
@@ -226,11 +233,12 @@ impl Agent for PolicyGradient {
         episode.draws.push(self.actor.drawn(step.env)?.0);
         episode.observations.push(step.observation);
         episode.rewards.push(step.reward as f32);
-        if step.status == Status::Running {
+        if step.status == Status::Running && self.piece_steps != Some(episode.rewards.len() as u64)
+        {
             return Ok(());
         }
         let episode = std::mem::replace(episode, self.empty_episode.clone());
-        self.update(&episode, (step.status == Status::Truncated).then_some(step.next))
+        self.update(&episode, (step.status != Status::Terminated).then_some(step.next))
     }
 
     fn abandon_episodes(&mut self) {

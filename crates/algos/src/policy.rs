@@ -2,11 +2,11 @@
 
 use std::slice::ChunksExact;
 
-use bellows_envs::{Batch, Space, Spec, Value};
-use bellows_models::{Mlp, tanh};
+use bellows_envs::{Batch, Purpose, Seed, Space, Spec, Stream, Value};
+use bellows_models::Mlp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cells, Encoding, Fault, Network, Table};
+use crate::{Bounds, Cells, Distribution, Encoding, Fault, Head, Network, Table};
 
 /// What turns an observation into scores.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -17,74 +17,25 @@ pub enum Body {
     Network(Network),
 }
 
-/// What turns scores into an action.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Head {
-    /// The index of the highest score; of equals, the first.
-    Argmax,
-    /// Each score, placed within its bounds.
-    Clip(Bounds),
-    /// The hyperbolic tangent of each score, placed within its bounds.
-    Squash(Bounds),
-}
-
-/// The bounds of a continuous action.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Bounds {
-    /// The lowest value of each component.
-    pub low: Vec<f32>,
-    /// The highest value of each component.
-    pub high: Vec<f32>,
-}
-
-/// Some environments give the largest float where they mean no bound.
-pub(crate) fn is_bounded(low: f32, high: f32) -> bool {
-    low > -1e30 && high < 1e30
-}
-
-impl Bounds {
-    /// For each component, its centre and the distance from there to a bound. Unbounded: 0 and 1.
-    pub fn scales(&self) -> impl Iterator<Item = [f32; 2]> {
-        self.low.iter().zip(&self.high).map(|(&low, &high)| match is_bounded(low, high) {
-            true => [(low + high) / 2.0, (high - low) / 2.0],
-            false => [0.0, 1.0],
-        })
-    }
-
-    /// Replaces `action` with `units`, scaled so that -1 and 1 are the bounds, and clamped to them.
-    pub(crate) fn place(&self, units: impl IntoIterator<Item = f32>, action: &mut Vec<f32>) {
-        let limits = self.low.iter().zip(&self.high);
-        action.clear();
-        action.extend(units.into_iter().zip(self.scales()).zip(limits).map(
-            |((unit, [centre, reach]), (&low, &high))| (centre + reach * unit).max(low).min(high),
-        ));
-    }
-}
-
-impl Head {
-    fn action<'a>(&self, scores: &[f32], vector: &'a mut Vec<f32>) -> Value<'a> {
-        match self {
-            Self::Argmax => {
-                let better =
-                    |best, action| if scores[action] > scores[best] { action } else { best };
-                return Value::Index((1..scores.len()).fold(0, better));
-            }
-            Self::Clip(bounds) => bounds.place(scores.iter().copied(), vector),
-            Self::Squash(bounds) => bounds.place(scores.iter().copied().map(tanh), vector),
-        }
-        Value::Vector(vector)
-    }
-}
-
-/// Takes the best action that it knows, with no exploration.
+/// Takes the best action that it knows or, if it [samples](Self::samples), draws one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Policy {
     body: Body,
     head: Head,
+    /// What it drew its actions from in training, if it learned a distribution.
+    distribution: Option<Distribution>,
+    #[serde(default)]
+    samples: bool,
+    #[serde(default)]
+    rounds: bool,
+    #[serde(skip)]
+    stream: Option<Stream>,
     #[serde(skip)]
     rows: Vec<f32>,
     #[serde(skip)]
     vector: Vec<f32>,
+    #[serde(skip)]
+    noise: Vec<f32>,
 }
 
 impl Body {
@@ -140,7 +91,60 @@ impl Policy {
         if let Head::Clip(bounds) | Head::Squash(bounds) = &head {
             assert_eq!([bounds.low.len(), bounds.high.len()], [body.outputs(); 2]);
         }
-        Self { body, head, rows: Vec::new(), vector: Vec::new() }
+        let (rows, vector, noise) = Default::default();
+        let (samples, rounds) = (false, false);
+        Self { body, head, distribution: None, samples, rounds, stream: None, rows, vector, noise }
+    }
+
+    /// The same policy, which could also draw from `distribution`.
+    ///
+    /// # Panics
+    /// Unless that fits the head.
+    pub fn with_distribution(self, distribution: Distribution) -> Self {
+        assert!(match (&distribution, &self.head) {
+            (Distribution::Gaussian { std }, Head::Clip(bounds)) => std.len() == bounds.low.len(),
+            (distribution, head) =>
+                (distribution, head) == (&Distribution::Categorical, &Head::Argmax),
+        });
+        Self { distribution: Some(distribution), ..self }
+    }
+
+    /// The same policy, greedy or sampling. One without a distribution stays greedy.
+    pub fn with_sampling(self, samples: bool) -> Self {
+        Self { samples: samples && self.distribution.is_some(), ..self }
+    }
+
+    /// The same policy, which rounds a continuous action to whole numbers or does not.
+    pub fn with_rounding(self, rounds: bool) -> Self {
+        Self { rounds: rounds && self.head != Head::Argmax, ..self }
+    }
+
+    /// What it could draw its actions from.
+    pub fn distribution(&self) -> Option<&Distribution> {
+        self.distribution.as_ref()
+    }
+
+    /// Whether it draws its actions.
+    pub fn samples(&self) -> bool {
+        self.samples
+    }
+
+    /// Whether each number of an action is rounded, with halves to even.
+    pub fn rounds(&self) -> bool {
+        self.rounds
+    }
+
+    /// Has [`act`](Self::act) and [`action`](Self::action) draw from `stream`, not that of seed 0.
+    pub fn sample_from(&mut self, stream: Stream) {
+        self.stream = Some(stream);
+    }
+
+    /// Appends the noise for one action, which is none unless it samples.
+    #[inline]
+    pub fn draw_noise(&self, stream: &mut Stream, noise: &mut Vec<f32>) {
+        if let (true, Some(distribution)) = (self.samples, &self.distribution) {
+            distribution.draw_noise(stream, noise);
+        }
     }
 
     /// What turns an observation into scores.
@@ -190,11 +194,36 @@ impl Policy {
     /// # Panics
     /// If either batch is of another space.
     pub fn act(&mut self, observations: &Batch, actions: &mut Batch) -> Result<(), Fault> {
+        let noise = self.own_noise(observations.len());
+        let acted = self.act_with(observations, &noise, actions);
+        self.noise = noise;
+        acted
+    }
+
+    /// [`act`](Self::act) with the [noise](Self::draw_noise) of each action given, end to end.
+    pub fn act_with(
+        &mut self,
+        observations: &Batch,
+        noise: &[f32],
+        actions: &mut Batch,
+    ) -> Result<(), Fault> {
+        let distribution = self.distribution.as_ref().filter(|_| self.samples);
+        let size = distribution.map_or(0, Distribution::noise_size);
         actions.clear();
-        for scores in self.body.scores(observations, &mut self.rows)? {
-            actions.push(self.head.action(scores, &mut self.vector));
+        for (row, scores) in self.body.scores(observations, &mut self.rows)?.enumerate() {
+            let draw = distribution.map(|from| (from, &noise[row * size..][..size]));
+            actions.push(self.head.action(scores, draw, self.rounds, &mut self.vector));
         }
         Ok(())
+    }
+
+    fn own_noise(&mut self, actions: usize) -> Vec<f32> {
+        let mut noise = std::mem::take(&mut self.noise);
+        let mut stream = self.stream.take().unwrap_or_else(|| Seed(0).stream(Purpose::Exploration));
+        noise.clear();
+        (0..actions).for_each(|_| self.draw_noise(&mut stream, &mut noise));
+        self.stream = Some(stream);
+        noise
     }
 
     /// The action for one observation, which is checked first.
@@ -207,9 +236,11 @@ impl Policy {
         if !fits || matches!(observation, Value::Vector(vector) if !is_finite(vector)) {
             return Err(Fault::Unreadable(format!("{observation:?}"), self.body.observations()));
         }
+        self.noise = self.own_noise(1);
+        let draw = self.distribution.as_ref().filter(|_| self.samples).zip(Some(&self.noise[..]));
         let scores =
             self.body.scores(&one(observation), &mut self.rows)?.next().expect("there is one row");
-        Ok(self.head.action(scores, &mut self.vector))
+        Ok(self.head.action(scores, draw, self.rounds, &mut self.vector))
     }
 }
 
@@ -217,23 +248,5 @@ fn one(value: Value<'_>) -> Batch {
     match value {
         Value::Index(index) => Batch::Indices(vec![index]),
         Value::Vector(vector) => Batch::Vectors { size: vector.len(), values: vector.into() },
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_head_matches_hand_worked_actions() {
-        let bounds = Bounds { low: vec![0.0, -1.0, f32::MIN], high: vec![4.0, 1.0, f32::MAX] };
-        let (scores, mut vector) = ([0.5, 3.0, 3.0], Vec::new());
-        assert_eq!(Head::Argmax.action(&scores, &mut vector), Value::Index(1));
-        let clipped = Head::Clip(bounds.clone()).action(&scores, &mut vector);
-        assert_eq!(clipped, Value::Vector(&[3.0, 1.0, 3.0]));
-        Head::Squash(bounds).action(&scores, &mut vector);
-        for (found, expected) in vector.into_iter().zip([2.924_234, 0.995_055, 0.995_055]) {
-            assert!((found - expected).abs() < 1e-5);
-        }
     }
 }

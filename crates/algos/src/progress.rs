@@ -5,7 +5,7 @@ use std::io;
 use bellows_envs::Episode;
 use serde::{Deserialize, Serialize};
 
-use crate::Verdict;
+use crate::{Snapshot, Verdict};
 
 /// How long to train: until either limit is reached. A limit of 0 is no limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,13 +44,17 @@ pub struct Progress {
 }
 
 /// Something that happened in training.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub enum Event<'a> {
-    /// A training episode ended, either way.
-    Episode(Episode),
+    /// A training episode ended, either way, and its last step reported these numbers.
+    Episode(Episode, &'a [(String, f64)]),
     /// The values for the trainer's [`metric_names`](crate::Trainer::metric_names).
     Metrics(&'a [Option<f64>]),
-    /// The greedy policy was validated.
+    /// A validation is under way, and has played this many steps.
+    Validating(u64),
+    /// This policy is now the kept one. Its validation is told next.
+    Kept(&'a Snapshot),
+    /// The policy was validated.
     Validation(Verdict),
 }
 

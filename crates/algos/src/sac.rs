@@ -17,9 +17,9 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Agent, Algorithm, Body, Bounds, Encoding, Fault, Head, Network, Policy, SettingError, Setup,
     agent::{read_loss, slot},
+    head::is_bounded,
     limits,
     network::identity,
-    policy::is_bounded,
     replay::{Minibatch, Replay},
 };
 

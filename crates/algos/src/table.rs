@@ -3,7 +3,7 @@
 use bellows_envs::{Space, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::{Encoding, Scaling, SettingError, policy::is_bounded};
+use crate::{Encoding, Scaling, SettingError, head::is_bounded};
 
 const MAX_ENTRIES: usize = 50_000_000;
 /// A grid reaches this many of `input.std` to either side of `input.mean`.

@@ -1,13 +1,10 @@
-//! Choosing which policy to keep, and when a task is solved.
+//! The settings of validation, and what one finds.
 
-use std::sync::atomic::AtomicBool;
-
-use bellows_envs::{MakeEnv, Purpose, Seed};
 use serde::{Deserialize, Serialize};
 
-use crate::{Fault, Policy, SettingError, evaluate};
+use crate::SettingError;
 
-/// When and how the greedy policy is validated.
+/// When and how the policy is validated.
 ///
 /// A few episodes screen it. Only a policy that beats the kept one there is confirmed on more, and
 /// only those later episodes decide, since the first were picked for being good.
@@ -21,10 +18,27 @@ pub struct Validation {
     pub screen_episodes: u64,
     /// Episodes of the confirmation. With 0, validation only watches, and keeps no policy.
     pub confirm_episodes: u64,
+    /// The most steps of validation for each of training. Within it, validations are fewer and
+    /// shorter than asked. Infinite for no bound.
+    pub share: f64,
+    /// How a policy acts that could sample.
+    pub play: Play,
     /// A confirmed mean of this or more ends training. Infinite for never.
     pub stop_at: f64,
     /// The score from which the task counts as solved. Infinite for none.
     pub solved: f64,
+}
+
+/// Whether the policy of pg or ppo takes its likeliest action, or draws one as in training.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Play {
+    /// It samples if validation finds that clearly better.
+    Best,
+    /// It never samples.
+    Greedy,
+    /// It always does.
+    Sampled,
 }
 
 impl Default for Validation {
@@ -34,6 +48,8 @@ impl Default for Validation {
             every_episodes: 0,
             screen_episodes: 10,
             confirm_episodes: 100,
+            share: f64::INFINITY,
+            play: Play::Best,
             stop_at: f64::INFINITY,
             solved: f64::INFINITY,
         }
@@ -45,6 +61,7 @@ impl Validation {
     pub fn check(&self) -> Result<(), SettingError> {
         SettingError::unless_in("eval.screen_episodes", self.screen_episodes, 1..=1_000_000)?;
         SettingError::unless_in("eval.confirm_episodes", self.confirm_episodes, 0..=1_000_000)?;
+        SettingError::unless_positive("eval.share", self.share)?;
         SettingError::unless(
             !self.stop_at.is_nan(),
             "eval.stop_at",
@@ -79,51 +96,4 @@ pub struct Verdict {
     pub episodes: u64,
     /// Whether this policy is now the kept one.
     pub kept: bool,
-}
-
-/// What validation has found so far.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Validator {
-    episodes: u64,
-    pub steps: u64,
-    pub best: Option<(f64, Policy)>,
-}
-
-impl Validator {
-    /// Returns `None`, and changes nothing, if `stop` cut it short.
-    pub fn validate(
-        &mut self,
-        mut policy: Policy,
-        settings: &Validation,
-        seed: Seed,
-        make: MakeEnv<'_>,
-        stop: &AtomicBool,
-    ) -> Result<Option<Verdict>, Fault> {
-        let best = self.best.as_ref().map_or(f64::NEG_INFINITY, |(mean, _)| *mean);
-        let (mut played, mut steps) = (self.episodes, self.steps);
-        let mut play = |episodes: u64| {
-            let streams =
-                (played..played + episodes).map(|index| seed.stream(Purpose::Validation(index)));
-            let verdict = evaluate(&mut policy, make, streams, stop)?.map(|results| {
-                let length: u64 = results.iter().map(|episode| episode.length).sum();
-                (played, steps) = (played + episodes, steps + length);
-                let mean =
-                    results.iter().map(|episode| episode.score).sum::<f64>() / episodes as f64;
-                let kept = mean > best && settings.confirm_episodes > 0;
-                Verdict { mean, length: length as f64 / episodes as f64, episodes, kept }
-            });
-            Ok::<_, Fault>(verdict)
-        };
-        let verdict = match play(settings.screen_episodes)? {
-            Some(screen) if screen.kept => play(settings.confirm_episodes)?,
-            screen => screen,
-        };
-        if let Some(verdict) = verdict {
-            (self.episodes, self.steps) = (played, steps);
-            if verdict.kept {
-                self.best = Some((verdict.mean, policy));
-            }
-        }
-        Ok(verdict)
-    }
 }

@@ -7,6 +7,8 @@ use toml::Table;
 use crate::{config::value, environment, error::Error};
 
 pub const DEFAULT_PRESET: &str = "default";
+/// What an environment without a preset of its own gets, on any environment.
+pub const GENERAL_PRESET: &str = "general";
 /// In a file of presets, stands for each environment that has no table of its own.
 const ANY_ENV: &str = "any";
 
@@ -42,6 +44,7 @@ pub const ALGORITHMS: &[AlgoEntry] = &[
 ];
 
 /// Settings of one algorithm for one environment.
+#[derive(Clone)]
 pub struct Preset {
     pub name: String,
     pub env: String,
@@ -101,6 +104,11 @@ impl AlgoEntry {
     /// The preset `name` for `env`, or for its own environment if none is asked for.
     pub fn preset(&self, name: &str, env: Option<&str>) -> Result<Preset, Error> {
         let mut presets = Vec::from_iter(self.all_presets());
+        let general =
+            presets.iter().find(|preset| preset.name == DEFAULT_PRESET && preset.env == ANY_ENV);
+        presets.extend(
+            general.cloned().map(|preset| Preset { name: GENERAL_PRESET.into(), ..preset }),
+        );
         let mut names: Vec<String> = presets.iter().map(|preset| preset.name.clone()).collect();
         names.dedup();
         presets.retain(|preset| name.eq_ignore_ascii_case(&preset.name));
@@ -108,7 +116,7 @@ impl AlgoEntry {
             return Err(Error::unknown("preset", name, &names));
         };
         let own_env = match first.name.as_str() {
-            DEFAULT_PRESET => environment::own_id().unwrap_or(self.default_env),
+            DEFAULT_PRESET | GENERAL_PRESET => environment::own_id().unwrap_or(self.default_env),
             _ => &first.env,
         };
         let env = env.unwrap_or(own_env).to_owned();

@@ -55,7 +55,9 @@ pub enum Command {
     )]
     Resume(ResumeArguments),
     /// Test the policy of a saved run
-    #[command(after_help = "Example:\n  bellows eval latest --episodes 1000")]
+    #[command(
+        after_help = "Examples:\n  bellows eval latest --episodes 1000\n  bellows eval latest --set env.kwargs.split=test"
+    )]
     Eval(EvalArguments),
     /// Watch a trained agent in the terminal, or save a GIF of it
     #[command(
@@ -83,6 +85,9 @@ pub enum Command {
     /// Write a trained policy as ONNX, Rust or C
     #[command(after_help = "Example:\n  bellows export latest --format onnx --out policy.onnx")]
     Export(ExportArguments),
+    /// Play an environment at random, and say what is wrong with it
+    #[command(after_help = "Example:\n  bellows check gym:plant.py:Plant --set env.kwargs.tanks=3")]
+    Check(CheckArguments),
     /// Show the algorithms, environments, presets and backends
     List,
     /// Print a script that completes commands in a shell
@@ -102,7 +107,7 @@ pub enum Command {
 /// What `train`, `study` and `tune` share.
 #[derive(Args, Default)]
 pub struct RunArguments {
-    /// The environment, such as CartPole-v1, just cartpole, or gym:LunarLander-v3
+    /// The environment, such as CartPole-v1, just cartpole, gym:LunarLander-v3 or gym:plant.py:Plant
     #[arg(long, value_name = "ID")]
     pub env: Option<String>,
     /// The named settings to start from [default: default]
@@ -191,6 +196,9 @@ pub struct ResumeArguments {
     /// The most threads to compute on [default: all cores]
     #[arg(long, value_name = "N", value_parser = positive)]
     pub threads: Option<u64>,
+    /// Replace a search's best.toml even if it was edited
+    #[arg(long)]
+    pub force: bool,
     #[command(flatten)]
     pub workforce: Workforce,
     #[command(flatten)]
@@ -214,6 +222,12 @@ pub struct EvalArguments {
     /// The number of episodes [default: as in the run's own test, or 100]
     #[arg(long, value_name = "N", value_parser = positive)]
     pub episodes: Option<u64>,
+    /// Test in this environment, in place of the run's own
+    #[arg(long, value_name = "ID")]
+    pub env: Option<String>,
+    /// A setting of the environment or of the test, such as env.kwargs.split=test; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
     /// The seed of the episodes [default: the run's, which repeats its own test]
     #[arg(long, value_name = "N", value_parser = whole)]
     pub seed: Option<u64>,
@@ -232,6 +246,9 @@ pub struct PlayArguments {
     /// Write the episode to this file in place of showing it
     #[arg(long, value_name = "FILE")]
     pub gif: Option<PathBuf>,
+    /// Replace a file even if it is not as Bellows wrote it
+    #[arg(long)]
+    pub force: bool,
     /// The seed of the episode [default: the run's]
     #[arg(long, value_name = "N", value_parser = whole)]
     pub seed: Option<u64>,
@@ -245,6 +262,9 @@ pub struct ReportArguments {
     /// The page to write [default: report.html in the one folder, else a new file under runs/]
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
+    /// Replace a file even if it is not as Bellows wrote it
+    #[arg(long)]
+    pub force: bool,
 }
 
 #[derive(Args)]
@@ -322,6 +342,24 @@ pub struct ExportArguments {
     /// The file to write
     #[arg(long, value_name = "FILE")]
     pub out: PathBuf,
+    /// Replace a file even if it is not as Bellows wrote it
+    #[arg(long)]
+    pub force: bool,
+}
+
+#[derive(Args)]
+pub struct CheckArguments {
+    /// The environment, as for `train --env`
+    pub env: String,
+    /// A TOML file of settings, of which those of the environment are read
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// A setting of the environment, such as env.kwargs.tanks=3; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+    /// Print the findings as one JSON object
+    #[arg(long)]
+    pub json: bool,
 }
 
 fn whole(text: &str) -> Result<u64, &'static str> {

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use bellows_envs::{CATALOG, Env, EnvEntry, EnvOptions, Factory, gym};
+use bellows_envs::{CATALOG, Env, EnvEntry, EnvOptions, Factory};
 
 use crate::error::Error;
 
@@ -58,20 +58,32 @@ impl Environment {
         }
     }
 
+    /// The id without the path of a Python file, to name a folder by.
+    pub fn short_name(&self) -> &str {
+        match self.id().rsplit_once(".py:") {
+            Some((_, name)) => name,
+            None => self.id(),
+        }
+    }
+
+    /// Whether its copies are known to be cheap and to keep apart. No user's are.
+    pub fn is_built_in(&self) -> bool {
+        matches!(self, Self::Native(entry) if Some(entry.id) != own_id())
+    }
+
     /// Whether `option` is one that other environments read, but not this one.
     pub fn lacks(&self, option: &str) -> bool {
         match self {
-            Self::Native(entry) => entry.lacks(option),
+            Self::Native(entry) => option == "kwargs" || entry.lacks(option),
             Self::Gym(_) => CATALOG.iter().any(|entry| entry.options.contains(&option)),
         }
     }
 
+    /// A maker of copies of an environment that is written in Rust.
     pub fn factory(&self, options: &EnvOptions) -> Result<Factory, Error> {
-        let make = match self {
-            Self::Native(entry) => entry.factory(options).map_err(Error::request)?,
-            Self::Gym(name) => gym::connect(&name[GYM.len()..], options).map_err(Error::request)?,
-        };
-        make().spec().check().map_err(|problem| Error::Request(problem).within(self.id()))?;
-        Ok(make)
+        match self {
+            Self::Native(entry) => entry.factory(options).map_err(Error::request),
+            Self::Gym(name) => Err(Error::request(format_args!("{name} is not written in Rust"))),
+        }
     }
 }

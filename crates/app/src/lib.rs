@@ -27,9 +27,11 @@ mod catalog;
 mod cli;
 mod commands;
 mod config;
+mod control;
 mod display;
 mod environment;
 mod error;
+mod export;
 pub mod policy_file;
 #[cfg(test)]
 mod probes;
@@ -67,7 +69,7 @@ pub fn main_with<E: envs::Env + 'static>(
 pub fn load_policy(path: impl AsRef<Path>) -> Result<algos::Policy, Error> {
     let path = path.as_ref();
     let file = if path.is_file() { path.into() } else { commands::open_run(path)?.policy(false) };
-    policy_file::open(&file, &commands::cpu()?)
+    Ok(policy_file::open(&file, &commands::cpu()?)?.policy)
 }
 
 fn dispatch(command: Command) -> Result<(), Error> {
@@ -85,6 +87,7 @@ fn dispatch(command: Command) -> Result<(), Error> {
         Command::Tune(arguments) => commands::tune::run(&arguments),
         Command::Reproduce(arguments) => commands::reproduce::run(&arguments),
         Command::Export(arguments) => commands::export::run(&arguments),
+        Command::Check(arguments) => commands::check::run(&arguments),
         Command::List => commands::list::run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -2,8 +2,12 @@
 
 use std::{collections::HashMap, path::Path};
 
-use bellows_algos::{Axis, Body, Bounds, Cells, Encoding, Fault, Head, Network, Policy, Table};
-use bellows_models::{Activation, Device, Mlp, Widths};
+use bellows_algos::{
+    Axis, Body, Bounds, Cells, Distribution, Encoding, Fault, Head, Network, Policy, Snapshot,
+    Table, Validated,
+};
+use bellows_envs::Statistics;
+use bellows_models::{Activation, Backend, Device, Mlp, Widths};
 use bellows_runs::read_limited;
 use safetensors::{Dtype, SafeTensorError, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
@@ -11,7 +15,8 @@ use serde::{Deserialize, Serialize};
 use self::PolicyFileError::Damaged;
 use crate::error::Error;
 
-const FORMAT: u32 = 1;
+/// A policy that neither samples nor rounds is written as format 1.
+const FORMAT: u32 = 2;
 /// One key only: safetensors writes several in random order, and a seed must give the same bytes.
 const METADATA_KEY: &str = "bellows";
 const MAX_FILE_MIB: u64 = 1024;
@@ -26,7 +31,9 @@ pub enum PolicyFileError {
     #[error("this safetensors file is not a Bellows policy")]
     Foreign,
     /// The file is of a later format.
-    #[error("the policy has format {0}, from a newer Bellows; this one reads format {FORMAT}")]
+    #[error(
+        "the policy has format {0}, from a newer Bellows; this one reads formats up to {FORMAT}"
+    )]
     Newer(u32),
     /// The contents contradict each other or their checksum.
     #[error("the policy file is damaged: {0}")]
@@ -54,6 +61,40 @@ struct Description {
     head: HeadKind,
     /// Of all the tensors' data, in the order of their names.
     crc32c: u32,
+    #[serde(flatten)]
+    extras: Extras,
+    /// Of the JSON of the extras, if there are any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extras_crc32c: Option<u32>,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Extras {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    distribution: Option<DistributionKind>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    samples: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    rounds: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    validation: Option<Validated>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    statistics: Option<Statistics>,
+}
+
+impl Extras {
+    fn checksum(&self) -> Option<u32> {
+        let json = serde_json::to_vec(self).expect("the extras are JSON");
+        (*self != Self::default()).then(|| crc32c::crc32c(&json))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum DistributionKind {
+    Categorical,
+    Gaussian,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -75,6 +116,12 @@ enum HeadKind {
 
 /// The bytes of a policy file.
 pub fn encode(policy: &Policy) -> Result<Vec<u8>, PolicyFileError> {
+    encode_snapshot(&policy.clone().into())
+}
+
+/// [`encode`], with what else is known of the policy.
+pub fn encode_snapshot(snapshot: &Snapshot) -> Result<Vec<u8>, PolicyFileError> {
+    let policy = &snapshot.policy;
     let values = policy.values()?;
     if !values.iter().all(|value| value.is_finite()) {
         return Err(PolicyFileError::Diverged);
@@ -122,6 +169,16 @@ pub fn encode(policy: &Policy) -> Result<Vec<u8>, PolicyFileError> {
     if let Head::Clip(Bounds { low, high }) | Head::Squash(Bounds { low, high }) = policy.head() {
         vectors.extend([("action.low", low.clone()), ("action.high", high.clone())]);
     }
+    let distribution = policy.distribution().map(|distribution| match distribution {
+        Distribution::Categorical => DistributionKind::Categorical,
+        Distribution::Gaussian { std } => {
+            vectors.push(("action.std", std.clone()));
+            DistributionKind::Gaussian
+        }
+    });
+    let (samples, rounds) = (policy.samples(), policy.rounds());
+    let (validation, statistics) = (snapshot.validation, snapshot.statistics.clone());
+    let extras = Extras { distribution, samples, rounds, validation, statistics };
 
     let vectors =
         vectors.iter().map(|(name, values)| (name.to_string(), vec![values.len()], &values[..]));
@@ -131,12 +188,14 @@ pub fn encode(policy: &Policy) -> Result<Vec<u8>, PolicyFileError> {
         })
         .collect::<Result<Vec<_>, SafeTensorError>>()?;
     let description = Description {
-        format: FORMAT,
+        format: if samples || rounds { FORMAT } else { 1 },
         input,
         layers,
         activation,
         head,
         crc32c: checksum(tensors.clone()),
+        extras_crc32c: extras.checksum(),
+        extras,
     };
     let description = serde_json::to_string(&description).expect("a description is JSON");
     Ok(safetensors::serialize(tensors, Some(HashMap::from([(METADATA_KEY.into(), description)])))?)
@@ -208,8 +267,15 @@ impl Reader<'_> {
 
 /// The policy in `bytes`, on `device`, whichever device trained it.
 pub fn decode(bytes: &[u8], device: &Device) -> Result<Policy, PolicyFileError> {
+    decode_snapshot(bytes, device).map(|snapshot| snapshot.policy)
+}
+
+/// [`decode`], with what else is known of the policy.
+pub fn decode_snapshot(bytes: &[u8], device: &Device) -> Result<Snapshot, PolicyFileError> {
     let (description, file) = (describe(bytes)?, SafeTensors::deserialize(bytes)?);
-    if checksum(file.tensors()) != description.crc32c {
+    if checksum(file.tensors()) != description.crc32c
+        || description.extras.checksum() != description.extras_crc32c
+    {
         return Err(Damaged("its checksum does not match"));
     }
     let mut reader = Reader { file, taken: 0 };
@@ -231,10 +297,26 @@ pub fn decode(bytes: &[u8], device: &Device) -> Result<Policy, PolicyFileError> 
         HeadKind::Clip => Head::Clip(bounds()?),
         HeadKind::Squash => Head::Squash(bounds()?),
     };
+    let Extras { distribution, samples, rounds, validation, statistics } = description.extras;
+    let size = [body.outputs()];
+    let mut policy = Policy::from_parts(body, head);
+    policy = match (distribution, description.head) {
+        (None, _) => policy,
+        (Some(DistributionKind::Categorical), HeadKind::Argmax) => {
+            policy.with_distribution(Distribution::Categorical)
+        }
+        (Some(DistributionKind::Gaussian), HeadKind::Clip) => policy
+            .with_distribution(Distribution::Gaussian { std: reader.take("action.std", &size)? }),
+        _ => return Err(Damaged("its distribution does not fit its head")),
+    };
     if reader.taken != reader.file.len() {
         return Err(Damaged("it has tensors that its description leaves out"));
     }
-    Ok(Policy::from_parts(body, head))
+    Ok(Snapshot {
+        policy: policy.with_sampling(samples).with_rounding(rounds),
+        statistics,
+        validation,
+    })
 }
 
 /// The bytes of the policy file at `path`.
@@ -247,8 +329,13 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Error> {
     Err(Error::Request(problem).within(path.display()))
 }
 
-pub(crate) fn open(path: &Path, device: &Device) -> Result<Policy, Error> {
-    decode(&read(path)?, device).map_err(|error| Error::request(error).within(path.display()))
+pub(crate) fn open(path: &Path, device: &Device) -> Result<Snapshot, Error> {
+    decode_snapshot(&read(path)?, device)
+        .map_err(|error| Error::request(error).within(path.display()))
+}
+
+pub(crate) fn is_sound(path: &Path) -> bool {
+    Backend::cpu().open().is_ok_and(|cpu| open(path, &cpu.device).is_ok())
 }
 
 fn describe(bytes: &[u8]) -> Result<Description, PolicyFileError> {
@@ -260,7 +347,7 @@ fn describe(bytes: &[u8]) -> Result<Description, PolicyFileError> {
         .ok_or(PolicyFileError::Foreign)?;
     let unreadable = |_| Damaged("its description is unreadable");
     match serde_json::from_str(text).map_err(unreadable)? {
-        Version { format: FORMAT } => serde_json::from_str(text).map_err(unreadable),
+        Version { format: 1..=FORMAT } => serde_json::from_str(text).map_err(unreadable),
         Version { format: 0 } => Err(Damaged("there is no format 0")),
         Version { format } => Err(PolicyFileError::Newer(format)),
     }

@@ -1,10 +1,9 @@
 //! Finding the faults of an environment by playing it.
 
-use rand::RngExt;
-
 use crate::{
     Env, EnvError, MakeEnv, Model, Outline, Purpose, Runner, Seed, Shape, Space, Spec, Status,
-    Step, Value,
+    Step,
+    random_play::{check_bounds, random_action},
 };
 
 const EPISODES: u64 = 20;
@@ -102,18 +101,7 @@ fn check_episode(
             return Ok(());
         }
         *steps += 1;
-        let action = match &spec.actions {
-            Space::Discrete(count) => Value::Index(dice.random_range(0..*count)),
-            Space::Box { low, high } => {
-                vector.clear();
-                vector.extend(
-                    low.iter()
-                        .zip(high)
-                        .map(|(&low, &high)| between(low, high, dice.random_range(-0.1..1.1))),
-                );
-                Value::Vector(&vector)
-            }
-        };
+        let action = random_action(&spec.actions, &mut dice, &mut vector);
         let state = first.env().model().map(|_| first.observation().index());
         let step = first.step(action)?;
         if let Some((model, state)) = first.env().model().zip(state) {
@@ -121,15 +109,6 @@ fn check_episode(
         }
         results = [step, second.step(action)?, used.step(action)?].map(Some);
     }
-}
-
-/// The value `share` of the way from `low` to `high`, and never outside them.
-fn between(low: f32, high: f32, share: f32) -> f32 {
-    // Bounds may be infinite, and no policy would try actions that are astronomically large.
-    const REACH: f32 = 100.0;
-    let middle = 0_f32.clamp(low, high);
-    let (low, high) = (low.max(middle - REACH), high.min(middle + REACH));
-    (low + share * (high - low)).clamp(low, high)
 }
 
 fn kinds(figures: &[Shape]) -> Vec<std::mem::Discriminant<Outline>> {
@@ -143,15 +122,7 @@ fn check_state(
 ) -> Result<(), Fault> {
     let observation = env.observation();
     require(observation == env.observation(), "two calls of `observation` give different values")?;
-    if let (Value::Vector(values), Space::Box { low, high }) = (observation, &spec.observations) {
-        for (index, ((value, low), high)) in values.iter().zip(low).zip(high).enumerate() {
-            if !(low..=high).contains(&value) {
-                return Err(Fault(format!(
-                    "component {index} of the observation is {value}, outside its bounds {low} to {high}"
-                )));
-            }
-        }
-    }
+    check_bounds(observation, &spec.observations).map_err(Fault)?;
     require(env.spec() == *spec, "the spaces or the step limit have changed")?;
     require(kinds(&env.figures()) == figures, "the figures have changed in number or kind")
 }

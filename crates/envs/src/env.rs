@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Grid, Model, Scenery, Shape, Space, Stream, Value};
 
+/// The numbers that an environment reports beside its reward, by name.
+pub type Info = Vec<(String, f64)>;
+
 /// The dynamics of a task.
 ///
 /// An implementation holds only its own state, and draws every random number from the stream that
@@ -36,9 +39,9 @@ pub trait Env: Send {
         true
     }
 
-    /// Whether the simulator behind it counts a discrete space from another number than 0.
-    fn is_renumbered(&self) -> bool {
-        false
+    /// Numbers to log beside the score, by name. It is asked after the last step of each episode.
+    fn info(&self) -> Info {
+        Info::new()
     }
 
     /// Every transition, if the environment is small enough for the [`exact`](crate::exact) solver.
@@ -75,18 +78,44 @@ pub struct Spec {
     pub observations: Space,
     /// What the agent may do.
     pub actions: Space,
-    /// The number of steps after which an episode is truncated.
+    /// The number of steps after which an episode is truncated, or [`NO_LIMIT`](Self::NO_LIMIT).
     pub step_limit: u64,
 }
 
 impl Spec {
-    /// Refuses a step limit of 0, and a space that is empty or inverted. Also refuses more than
-    /// 1,000,000 discrete observations, 10,000 discrete actions or 100,000 numbers in a box.
+    /// The step limit of a task whose episodes end by themselves, or never.
+    pub const NO_LIMIT: u64 = u64::MAX;
+    /// Without a step limit, an episode that has lasted this long is taken never to end.
+    pub const ENDLESS: u64 = 1_000_000;
+
+    /// The most steps that an episode is played for.
+    pub fn longest_episode(&self) -> u64 {
+        if self.step_limit == Self::NO_LIMIT { Self::ENDLESS } else { self.step_limit }
+    }
+
+    /// The components of the action whose two bounds are equal.
+    pub fn fixed_actions(&self) -> Vec<usize> {
+        let Space::Box { low, high } = &self.actions else { return Vec::new() };
+        (0..low.len()).filter(|&index| low[index] == high[index]).collect()
+    }
+
+    /// Refuses a step limit of 0, a space that is empty or inverted, and actions that leave no choice.
+    /// Also refuses more than 1,000,000 discrete observations, 10,000 discrete actions or 100,000
+    /// numbers in a box.
     pub fn check(&self) -> Result<(), String> {
         let spaces =
             [("observation", &self.observations, 1_000_000), ("action", &self.actions, 10_000)];
         for (name, space, most_indices) in spaces {
             space.check(most_indices).map_err(|problem| format!("the {name} space {problem}"))?;
+        }
+        if let Space::Box { low, .. } = &self.actions
+            && self.fixed_actions().len() == low.len()
+        {
+            return Err(format!(
+                "the action space has equal lower and upper bounds ({}), so there is nothing to \
+                 choose; give it the range that an action may take, such as -1 to 1",
+                low[0]
+            ));
         }
         if self.step_limit == 0 {
             return Err("the step limit is 0, but an episode needs at least one step".into());

@@ -37,7 +37,7 @@ pub trait Model {
     /// The highest expected score under `spec`. Override it only with a quicker way to the same.
     fn best_score(&self, spec: &Spec) -> Option<f64> {
         let (states, actions) = counts(spec)?;
-        Table::explore(self, states, |_| 0..actions).solve(spec.step_limit)
+        Table::explore(self, states, |_| 0..actions).solve(spec.longest_episode())
     }
 }
 
@@ -51,7 +51,40 @@ pub fn expected_score(env: &dyn Env, actions: &[usize]) -> Option<f64> {
     if actions.len() != states || actions.iter().any(|&action| action >= action_count) {
         return None;
     }
-    Table::explore(model, states, |state| actions[state]..actions[state] + 1).solve(spec.step_limit)
+    Table::explore(model, states, |state| actions[state]..actions[state] + 1)
+        .solve(spec.longest_episode())
+}
+
+/// [`expected_score`] of a policy that samples, with a row of `chances` for each state.
+pub fn expected_sampled_score(env: &dyn Env, chances: &[f64]) -> Option<f64> {
+    let (model, spec) = (env.model()?, env.spec());
+    let (states, actions) =
+        counts(&spec).filter(|(rows, columns)| rows * columns == chances.len())?;
+    Table::explore(&Sampled { model, chances, actions }, states, |_| 0..1)
+        .solve(spec.longest_episode())
+}
+
+/// A model whose only action is to draw one of another model's.
+struct Sampled<'a> {
+    model: &'a dyn Model,
+    chances: &'a [f64],
+    actions: usize,
+}
+
+impl Model for Sampled<'_> {
+    fn starts(&self) -> Vec<usize> {
+        self.model.starts()
+    }
+
+    fn visit_moves(&self, state: usize, _: usize, visit: &mut dyn FnMut(Move)) {
+        for (action, chance) in
+            self.chances[state * self.actions..][..self.actions].iter().enumerate()
+        {
+            self.model.visit_moves(state, action, &mut |way| {
+                visit(Move { probability: chance * way.probability, ..way });
+            });
+        }
+    }
 }
 
 /// The highest expected score of any policy, even one that knows how many steps are left.

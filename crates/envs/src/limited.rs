@@ -1,6 +1,6 @@
 //! An environment under another step limit.
 
-use crate::{Env, Grid, Model, Scenery, Shape, Spec, Step, Stream, Value};
+use crate::{Env, Grid, Info, Model, Scenery, Shape, Spec, Step, Stream, Value};
 
 pub(crate) struct Limited {
     pub env: Box<dyn Env>,
@@ -33,8 +33,8 @@ impl Env for Limited {
         self.env.failure()
     }
 
-    fn is_renumbered(&self) -> bool {
-        self.env.is_renumbered()
+    fn info(&self) -> Info {
+        self.env.info()
     }
 
     fn is_repeatable(&self) -> bool {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// The most steps that [`EnvOptions::step_limit`] may ask for.
-pub(crate) const MAX_STEP_LIMIT: u64 = 1_000_000;
+pub(crate) const MAX_STEP_LIMIT: u64 = 1_000_000_000;
 
 /// The step limit, and the settings that only some environments have.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

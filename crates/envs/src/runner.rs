@@ -2,40 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Env, Space, Spec, Status, Step, Stream, Value};
-
-/// A fault of an environment, or of the code that steps it.
-#[derive(Debug, PartialEq, thiserror::Error)]
-pub enum EnvError {
-    /// A step came after the last one of an episode.
-    #[error("the episode has ended; reset before stepping again")]
-    Ended,
-    /// The action is not in the action space.
-    #[error("the action {0} is not in the environment's action space")]
-    Action(String),
-    /// The observation is not in the observation space, or is not finite.
-    #[error("the environment gave the observation {0}, which is not a finite value of its space")]
-    Observation(String),
-    /// The observation is a vector of the wrong length.
-    #[error(
-        "the environment gave {found} numbers as its observation, but its space has {expected}"
-    )]
-    ObservationSize {
-        /// The length of the observation.
-        found: usize,
-        /// The length that the space has.
-        expected: usize,
-    },
-    /// The reward is not finite.
-    #[error("the environment gave the reward {0}")]
-    Reward(f64),
-    /// The environment reported a [failure](Env::failure).
-    #[error("{0}")]
-    Failed(String),
-    /// A saved state is not of these environments.
-    #[error("the saved state does not fit the environment: {0}")]
-    State(String),
-}
+use crate::{
+    Env, EnvError, Spec, Status, Step, Stream, Value,
+    contract::{check_action, check_failure, check_observation, check_reward},
+};
 
 /// The totals of an episode.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -46,11 +16,24 @@ pub struct Episode {
     pub length: u64,
 }
 
+impl Episode {
+    /// Counts `step`, and gives its status under `step_limit`. A task that ends on the last allowed
+    /// step is terminated, not truncated.
+    #[inline(always)]
+    pub(crate) fn count(&mut self, step: Step, step_limit: u64) -> Status {
+        self.score += step.reward;
+        self.length += 1;
+        match step.status {
+            Status::Running if self.length >= step_limit => Status::Truncated,
+            status => status,
+        }
+    }
+}
+
 /// An environment with its random stream, its step limit and the episode under way.
 pub struct Runner {
     env: Box<dyn Env>,
     spec: Spec,
-    step_limit: u64,
     stream: Stream,
     episode: Episode,
     status: Status,
@@ -59,15 +42,8 @@ pub struct Runner {
 impl Runner {
     /// Starts the first episode.
     pub fn start(env: Box<dyn Env>, stream: Stream) -> Result<Self, EnvError> {
-        let spec = env.spec();
-        let mut runner = Self {
-            step_limit: spec.step_limit,
-            spec,
-            env,
-            stream,
-            episode: Episode::default(),
-            status: Status::Running,
-        };
+        let (spec, episode) = (env.spec(), Episode::default());
+        let mut runner = Self { spec, env, stream, episode, status: Status::Running };
         runner.reset()?;
         Ok(runner)
     }
@@ -78,38 +54,21 @@ impl Runner {
         self.episode = Episode::default();
         self.status = Status::Running;
         check_failure(&*self.env)?;
-        checked_observation(&*self.env, &self.spec).map(drop)
+        check_observation(self.env.observation(), &self.spec.observations)
     }
 
-    /// Takes one step. A task that ends on the last allowed step is terminated, not truncated.
+    /// Takes one step.
     pub fn step(&mut self, action: Value<'_>) -> Result<Step, EnvError> {
-        self.step_and_observe(action).map(|(step, _)| step)
-    }
-
-    #[inline(always)]
-    pub(crate) fn step_and_observe(
-        &mut self,
-        action: Value<'_>,
-    ) -> Result<(Step, Value<'_>), EnvError> {
         if self.status != Status::Running {
             return Err(EnvError::Ended);
         }
-        if !self.spec.actions.fits(action) {
-            return Err(EnvError::Action(describe(action)));
-        }
-        let Step { reward, status } = self.env.step(action, &mut self.stream);
+        check_action(action, &self.spec.actions)?;
+        let step = self.env.step(action, &mut self.stream);
         check_failure(&*self.env)?;
-        if !reward.is_finite() {
-            return Err(EnvError::Reward(reward));
-        }
-        let observation = checked_observation(&*self.env, &self.spec)?;
-        self.episode.score += reward;
-        self.episode.length += 1;
-        self.status = match status {
-            Status::Running if self.episode.length >= self.step_limit => Status::Truncated,
-            status => status,
-        };
-        Ok((Step { reward, status: self.status }, observation))
+        check_reward(step.reward)?;
+        check_observation(self.env.observation(), &self.spec.observations)?;
+        self.status = self.episode.count(step, self.spec.longest_episode());
+        Ok(Step { status: self.status, ..step })
     }
 
     /// The present observation.
@@ -145,52 +104,5 @@ impl Runner {
     pub(crate) fn reset_on(&mut self, stream: Stream) -> Result<(), EnvError> {
         self.stream = stream;
         self.reset()
-    }
-
-    /// Truncates episodes after `limit` steps, unless the environment's own limit comes sooner.
-    pub(crate) fn limit_episodes(&mut self, limit: u64) {
-        self.step_limit = limit.min(self.spec.step_limit);
-    }
-}
-
-#[inline]
-fn check_failure(env: &dyn Env) -> Result<(), EnvError> {
-    env.failure().map_or(Ok(()), |message| Err(EnvError::Failed(message)))
-}
-
-#[inline(always)]
-fn checked_observation<'a>(env: &'a dyn Env, spec: &Spec) -> Result<Value<'a>, EnvError> {
-    let observation = env.observation();
-    let finite = match observation {
-        Value::Index(_) => true,
-        Value::Vector(vector) => vector.iter().all(|value| value.is_finite()),
-    };
-    if finite && spec.observations.fits(observation) {
-        Ok(observation)
-    } else {
-        Err(bad_observation(observation, &spec.observations))
-    }
-}
-
-#[cold]
-fn bad_observation(observation: Value<'_>, space: &Space) -> EnvError {
-    match (observation, space) {
-        (Value::Vector(vector), Space::Box { low, .. }) if vector.len() != low.len() => {
-            EnvError::ObservationSize { found: vector.len(), expected: low.len() }
-        }
-        _ => EnvError::Observation(describe(observation)),
-    }
-}
-
-#[cold]
-fn describe(value: Value<'_>) -> String {
-    const MOST_SHOWN: usize = 16;
-    match value {
-        Value::Index(index) => index.to_string(),
-        Value::Vector(vector) if vector.len() > MOST_SHOWN => {
-            let shown = vector.iter().position(|value| !value.is_finite()).unwrap_or(0);
-            format!("of {} numbers with {} at index {shown}", vector.len(), vector[shown])
-        }
-        Value::Vector(vector) => format!("{vector:?}"),
     }
 }

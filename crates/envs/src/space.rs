@@ -134,6 +134,16 @@ impl Batch {
         }
     }
 
+    /// `count` values of `space`, all zero.
+    pub fn zeros(space: &Space, count: usize) -> Self {
+        match space {
+            Space::Discrete(_) => Self::Indices(vec![0; count]),
+            Space::Box { low, .. } => {
+                Self::Vectors { size: low.len(), values: vec![0.0; count * low.len()] }
+            }
+        }
+    }
+
     /// The number of values.
     #[inline]
     pub fn len(&self) -> usize {

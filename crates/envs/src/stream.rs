@@ -25,6 +25,8 @@ pub enum Purpose {
     Validation(u64),
     /// The test episode with this index.
     Test(u64),
+    /// What an environment draws as it is built, which is the same in every copy.
+    Construction,
 }
 
 impl Seed {
@@ -38,6 +40,7 @@ impl Seed {
             Purpose::Training(index) => [4, index],
             Purpose::Validation(index) => [5, index],
             Purpose::Test(index) => [6, index],
+            Purpose::Construction => [7, 0],
         };
         // Hashing between the parts keeps seed 0's second environment from being seed 1's first.
         key.into_iter().fold(Stream::seed_from_u64(self.0), |mut parent, part| {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Batch, EnvError, Episode, Runner, Space, Spec, Status, Step, Stream, Value};
+use crate::{Batch, Episode, Space, Spec, Stream, Value, VecEnv, VecRunner};
 
 const MOST_STEPS: usize = 1_000_000;
 /// Bounds the memory that very wide actions take.
@@ -20,7 +20,7 @@ pub(crate) struct Trail {
     steps: usize,
 }
 
-/// One environment in the middle of an episode.
+/// One copy, in the middle of an episode or between two.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SavedEnv {
     /// Of the observations, then the actions.
@@ -29,6 +29,7 @@ pub(crate) struct SavedEnv {
     /// `None` if they were not all recorded.
     actions: Option<Batch>,
     stream: Stream,
+    /// Empty between two episodes.
     observation: Batch,
     episode: Episode,
 }
@@ -41,8 +42,8 @@ enum Size {
 }
 
 impl Trail {
-    pub fn new(runner: &Runner, origin: Stream) -> Self {
-        let mut actions = Batch::new(&runner.spec().actions);
+    pub fn new(envs: &dyn VecEnv, origin: Stream) -> Self {
+        let mut actions = Batch::new(&envs.spec().actions);
         let width = match &mut actions {
             Batch::Indices(indices) => {
                 indices.reserve(RESERVED_NUMBERS);
@@ -53,8 +54,7 @@ impl Trail {
                 (*size).max(1)
             }
         };
-        let capacity =
-            if runner.env().is_repeatable() { MOST_STEPS.min(MOST_NUMBERS / width) } else { 0 };
+        let capacity = if envs.is_repeatable() { MOST_STEPS.min(MOST_NUMBERS / width) } else { 0 };
         Self { origin, actions, capacity, steps: 0 }
     }
 
@@ -74,39 +74,57 @@ impl Trail {
         }
     }
 
-    pub fn save(&self, runner: &Runner, seen: Value<'_>) -> SavedEnv {
+    pub fn save(&self, runner: &VecRunner, copy: usize) -> SavedEnv {
         let mut observation = Batch::new(&runner.spec().observations);
-        observation.push(seen);
-        let whole = self.capacity > 0 && self.steps <= self.capacity;
+        if runner.is_running(copy) {
+            observation.push(runner.observations().get(copy));
+        }
+        let whole = runner.is_running(copy) && self.capacity > 0 && self.steps <= self.capacity;
         SavedEnv {
             sizes: sizes(runner.spec()),
             origin: self.origin.clone(),
             actions: whole.then(|| self.actions.clone()),
-            stream: runner.stream().clone(),
+            stream: runner.stream(copy).clone(),
             observation,
-            episode: runner.episode(),
+            episode: runner.episode(copy),
         }
     }
 
-    /// Brings `runner` back to `saved` and returns true, or else starts it on a fresh episode.
-    pub fn restore(&mut self, runner: &mut Runner, saved: &SavedEnv) -> Result<bool, EnvError> {
-        let exact = self.capacity > 0 && self.replay(runner, saved);
-        if !exact {
-            self.restart(&saved.stream);
-            runner.reset_on(saved.stream.clone())?;
+    /// Brings `copy` back to `saved` and returns true, or else leaves it between two episodes.
+    pub fn restore(
+        &mut self,
+        runner: &mut VecRunner,
+        envs: &mut dyn VecEnv,
+        copy: usize,
+        saved: &SavedEnv,
+    ) -> bool {
+        let replayed = self.capacity > 0 && self.replay(runner, envs, copy, saved);
+        if !replayed {
+            runner.rewind(copy, saved.stream.clone());
         }
-        Ok(exact)
+        replayed || saved.observation.is_empty()
     }
 
-    fn replay(&mut self, runner: &mut Runner, saved: &SavedEnv) -> bool {
+    fn replay(
+        &mut self,
+        runner: &mut VecRunner,
+        envs: &mut dyn VecEnv,
+        copy: usize,
+        saved: &SavedEnv,
+    ) -> bool {
         let Some(actions) = &saved.actions else { return false };
+        let mut row = Batch::zeros(&runner.spec().actions, copy + 1);
         self.restart(&saved.origin);
-        runner.reset_on(saved.origin.clone()).is_ok()
+        runner.rewind(copy, saved.origin.clone());
+        runner.reset(envs, &[copy]).is_ok()
             && actions.iter().all(|action| {
                 self.record(action);
-                matches!(runner.step(action), Ok(Step { status: Status::Running, .. }))
+                row.put(copy, action);
+                runner.step(envs, &[copy], &row).is_ok()
+                    && matches!(runner.take(copy, action), Ok((_, None)))
             })
-            && self.save(runner, runner.observation()) == *saved
+            // The saved stream may be ahead, by a step that was made but not yet taken.
+            && SavedEnv { stream: saved.stream.clone(), ..self.save(runner, copy) } == *saved
     }
 }
 

@@ -3,20 +3,23 @@
 use bellows_algos::SettingError;
 use bellows_envs::Seed;
 use bellows_models::Backend;
+use bellows_runs::{RunFolder, test_scores};
 use serde::Serialize;
 
 use crate::{
     cli::EvalArguments,
-    config::{MAX_TEST_EPISODES, TEST_EPISODES},
+    config::{Config, Layer, MAX_TEST_EPISODES, value},
+    control::Control,
     display::text,
     error::Error,
-    run::{Saved, Test},
+    run::{self, Saved, Test},
 };
 
 #[derive(Serialize)]
 struct Printed<'a> {
     #[serde(flatten)]
-    test: Test,
+    test: &'a Test,
+    env: &'a str,
     backend: Backend,
     adapter: &'a str,
 }
@@ -24,23 +27,59 @@ struct Printed<'a> {
 pub fn run(arguments: &EvalArguments) -> Result<(), Error> {
     let folder = super::open_run(&arguments.policy.run)?;
     let backend = arguments.backend.unwrap_or_default();
-    let compute = backend.open()?;
-    let Saved { config, mut policy, make } =
-        Saved::open(&folder, arguments.policy.last, &compute.device)?;
-    let own_episodes = Some(config.common.eval.episodes).filter(|&episodes| episodes > 0);
-    let episodes = arguments.episodes.or(own_episodes).unwrap_or(TEST_EPISODES);
-    SettingError::unless_in("--episodes", episodes, 1..=MAX_TEST_EPISODES)?;
+    let (compute, control) = (backend.open()?, Control::by_signals()?);
+    SettingError::unless_in("--episodes", arguments.episodes.unwrap_or(1), 1..=MAX_TEST_EPISODES)?;
+    let episodes =
+        arguments.episodes.map(|episodes| ("eval.episodes".into(), value::count(episodes)));
+    let changes = [
+        Layer::from_set(&arguments.set)?,
+        Layer::new("--episodes", episodes.into_iter().collect()),
+    ];
+    let config = Config::of(&folder)?.for_test(arguments.env.as_deref(), &changes)?;
+    let snapshot = run::open_policy(&folder, arguments.policy.last, &compute.device)?;
+    if let Some(statistics) = &snapshot.statistics {
+        text::note(format_args!(
+            "note: {}; the test restores them.",
+            super::outside_the_policy(statistics)
+        ));
+    }
 
-    let (seed, stop) = (arguments.seed.map_or(config.common.seed, Seed), super::stop_on_signals()?);
-    let (test, _) =
-        Test::run(&mut policy, &make, episodes, seed, &stop)?.ok_or(Error::Interrupted)?;
+    let seed = arguments.seed.map_or(config.common.seed, Seed);
+    let mut saved = Saved::open(&folder, config, snapshot, &control, false)?;
+    let test = saved.test(seed, &control)?.ok_or(Error::Interrupted)?;
+    let Saved { config, envs, .. } = saved;
+    drop(envs);
+    let is_own_test = seed == config.common.seed
+        && !arguments.policy.last
+        && arguments.env.is_none()
+        && arguments.set.is_empty()
+        && [backend, config.common.backend].iter().all(|&backend| backend != Backend::Wgpu);
+    if is_own_test && !config.env.is_built_in() && differs_from_stored(&test, &folder) {
+        text::note(
+            "note: these episodes differ from those of the run's own test, so the environment has changed, or \
+             keeps something between episodes that lies outside the policy, such as a place in its data or \
+             running statistics.",
+        );
+    }
+
+    let (env, adapter) = (config.env.id(), &compute.adapter);
     if arguments.json {
-        return text::json(&Printed { test, backend, adapter: &compute.adapter });
+        return text::json(&Printed { test: &test, env, backend, adapter });
     }
     let lines = [test.lines(), vec![("Run", folder.path().display().to_string())]].concat();
-    let (title, adapter) = (config.title(), compute.adapter);
     text::result(format_args!(
-        "Tested {title}, with {backend} ({adapter}).\n{}",
+        "Tested {}, with {backend} ({adapter}).\n{}",
+        config.title(),
         text::labelled(&lines)
     ))
+}
+
+/// The same episodes in another order are the same test.
+fn differs_from_stored(test: &Test, folder: &RunFolder) -> bool {
+    let stored = test_scores(folder).unwrap_or_default();
+    let (mut then, mut now): (Vec<_>, Vec<_>) =
+        stored.into_iter().zip(test.played.iter().map(|played| played.episode.score)).unzip();
+    then.sort_by(f64::total_cmp);
+    now.sort_by(f64::total_cmp);
+    then != now
 }

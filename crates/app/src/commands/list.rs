@@ -3,7 +3,12 @@
 use bellows_envs::EnvOptions;
 use bellows_models::Backend;
 
-use crate::{catalog::ALGORITHMS, display::text, environment, error::Error};
+use crate::{
+    catalog::{ALGORITHMS, GENERAL_PRESET},
+    display::text,
+    environment,
+    error::Error,
+};
 
 pub fn run() -> Result<(), Error> {
     let row = |name: &str, about: String| format!("  {name:<26}{about}");
@@ -17,13 +22,14 @@ pub fn run() -> Result<(), Error> {
     lines.push("\nEnvironments (--env)".into());
     for env in environment::entries() {
         let spec = env.factory(&EnvOptions::default()).map_err(Error::failed)?().spec();
-        lines.push(row(
-            env.id,
-            format!("{}, in episodes of up to {} steps", env.about, spec.step_limit),
-        ));
+        let steps = spec.longest_episode();
+        lines.push(row(env.id, format!("{}, in episodes of up to {steps} steps", env.about)));
     }
 
-    lines.push(row("gym:ID", "any environment of Gymnasium, run by $BELLOWS_PYTHON".into()));
+    lines.push(row(
+        "gym:ID",
+        "any environment of Gymnasium, or gym:file.py:Class, run by $BELLOWS_PYTHON".into(),
+    ));
 
     lines.push("\nPresets (--preset)".into());
     for algo in ALGORITHMS {
@@ -32,6 +38,8 @@ pub fn run() -> Result<(), Error> {
             lines.push(row(&presets[0].name, format!("{} on {}", algo.name, envs.join(", "))));
         }
     }
+
+    lines.push(row(GENERAL_PRESET, "any algorithm on any environment, untuned".into()));
 
     lines.push("\nBackends (--backend)".into());
     for backend in Backend::ALL {

@@ -1,5 +1,6 @@
 //! One file for each command.
 
+pub mod check;
 pub mod eval;
 pub mod export;
 pub mod list;
@@ -11,40 +12,30 @@ pub mod study;
 pub mod train;
 pub mod tune;
 
-use std::{
-    fs, io,
-    path::Path,
-    sync::{Arc, atomic::AtomicBool},
+use std::{fs, path::Path};
+
+use bellows_envs::Statistics;
+use bellows_models::{Backend, Device, threads};
+use bellows_runs::{
+    RunFolder, failed,
+    output::{self, Kind},
+    write_whole,
 };
 
-use bellows_models::{Backend, Device, threads};
-use bellows_runs::{RunFolder, failed};
-use signal_hook::consts::{SIGINT, SIGTERM};
-
 use crate::{
+    control::Control,
+    display::text,
     error::Error,
     study::{Search, Study},
 };
 
-/// A flag that Ctrl-C, SIGTERM and a hang-up set, in place of ending the process.
-pub fn stop_on_signals() -> io::Result<Arc<AtomicBool>> {
-    let stop = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, Arc::clone(&stop))?;
-    }
-    // Under `nohup` no output is a terminal, and the signal must stay ignored.
-    #[cfg(unix)]
-    if io::IsTerminal::is_terminal(&io::stdout()) || io::IsTerminal::is_terminal(&io::stderr()) {
-        signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::clone(&stop))?;
-    }
-    Ok(stop)
-}
-
-/// Lets a run on the CPU compute on this many threads, or on every core.
-fn allow_threads(limit: Option<u64>, backend: Backend) {
+/// Lets a run compute on this many threads, or on every core, and lets signals stop it.
+fn control(threads: Option<u64>, backend: Backend) -> Result<Control, Error> {
+    let control = Control::by_signals()?.with_cores(threads);
     if backend != Backend::Wgpu {
-        threads::allow(limit.map_or(usize::MAX, |limit| limit as usize));
+        threads::allow(control.cores());
     }
+    Ok(control)
 }
 
 /// The folder of a run, a study or a search.
@@ -69,16 +60,28 @@ pub fn cpu() -> Result<Device, Error> {
     Ok(Backend::cpu().open()?.device)
 }
 
-/// Makes the folder for an output file. Only an earlier output of the same kind may be replaced.
-fn prepare_output(path: &Path, extensions: &[&str]) -> Result<(), Error> {
-    let is_same_kind = path
-        .extension()
-        .is_some_and(|own| extensions.iter().any(|kind| own.eq_ignore_ascii_case(kind)));
-    if path.exists() && !(is_same_kind && path.is_file()) {
-        let problem =
-            format_args!("it exists and is not a .{} file, so it is not replaced", extensions[0]);
-        return Err(Error::request(problem).within(path.display()));
-    }
-    let folder = path.parent().unwrap_or(path);
-    Ok(fs::create_dir_all(folder).map_err(|error| failed("create", folder, error))?)
+/// Refuses to replace a file that Bellows did not write, or that was edited since, unless by `force`.
+fn check_output(path: &Path, force: bool) -> Result<(), Error> {
+    let problem = match path.is_dir() {
+        true => "it is a folder; name a file",
+        false if force || output::is_replaceable(path) => return Ok(()),
+        false => {
+            "it exists and is not as Bellows wrote it, so it is not replaced; choose another name, or add --force"
+        }
+    };
+    Err(Error::request(problem).within(path.display()))
+}
+
+/// Writes a file outside a run's folder, sealed so that it can be told from the user's own. Gives its size.
+fn write_output(path: &Path, bytes: Vec<u8>, kind: Kind) -> Result<usize, Error> {
+    let (folder, bytes) = (path.parent().unwrap_or(path), output::sealed(bytes, kind));
+    fs::create_dir_all(folder).map_err(|error| failed("create", folder, error))?;
+    Ok(write_whole(path, &bytes).map(|()| bytes.len())?)
+}
+
+fn outside_the_policy(statistics: &Statistics) -> String {
+    format!(
+        "the running statistics of {} lie outside the policy",
+        text::plain(&statistics.holders.join(" and "))
+    )
 }

@@ -1,89 +1,113 @@
 //! `bellows play`.
 
 use std::{
-    io::{self, IsTerminal, Write},
-    sync::atomic::Ordering,
-    time::{Duration, Instant},
+    io::{self, IsTerminal},
+    ops::ControlFlow,
 };
 
+use bellows_algos::{Fault, Stage};
 use bellows_envs::Seed;
 use bellows_runs::{
-    film::{Film, Screen},
-    write_whole,
+    film::{Screen, Video},
+    output::Kind,
 };
 
 use crate::{
     cli::PlayArguments,
-    display::text,
+    control::Control,
+    display::{Projector, text},
     error::Error,
-    run::{self, Saved},
+    run::{
+        Saved,
+        film::{Showing, Shown, pixels},
+    },
 };
 
-const MOST_STEPS: usize = 5000;
-/// Columns and rows, past which a picture only gets slower to draw.
-const LARGEST: (u16, u16) = (120, 36);
-const HIDE_CURSOR: &str = "\x1b[?25l";
-const SHOW_CURSOR: &str = "\x1b[?25h";
-const CLEAR_LINE_END: &str = "\x1b[K";
+const MOST_STEPS: u64 = 5000;
 
 pub fn run(arguments: &PlayArguments) -> Result<(), Error> {
-    let folder = super::open_run(&arguments.policy.run)?;
-    let Saved { config, mut policy, make } =
-        Saved::open(&folder, arguments.policy.last, &super::cpu()?)?;
-    let seed = arguments.seed.map_or(config.common.seed, Seed);
-    let Some(film) = run::film(&mut policy, &make, seed, MOST_STEPS).map_err(Error::failed)? else {
-        return Err(Error::request(format_args!(
-            "{} has no picture to show; `eval` scores it",
-            config.env.id()
-        )));
+    let (folder, control) = (super::open_run(&arguments.policy.run)?, Control::by_signals()?);
+    arguments.gif.iter().try_for_each(|path| super::check_output(path, arguments.force))?;
+    let Saved { config, mut snapshot, mut envs, .. } =
+        Saved::own(&folder, arguments.policy.last, &super::cpu()?, &control, true)?;
+    let (seed, mut stage) =
+        (arguments.seed.map_or(config.common.seed, Seed), Stage::of(&mut *envs));
+    let mut showing = Showing {
+        snapshot: &mut snapshot,
+        stage: &mut stage,
+        seed,
+        most_steps: MOST_STEPS,
+        control: &control,
     };
-    if let Some(path) = &arguments.gif {
-        super::prepare_output(path, &["gif"])?;
-        write_whole(path, &film.gif()?)?;
-    } else if io::stdout().is_terminal() {
-        animate(&film)?;
-    } else {
-        text::note(
-            "Standard output is not a terminal, so nothing is drawn; --gif FILE saves the episode.",
-        );
+
+    let (gif, shown) = match arguments.gif {
+        Some(_) => record(&mut showing).map(Option::unzip),
+        None => project(&mut showing).map(|shown| (None, shown)),
     }
-    let (steps, score) =
-        (film.frames.len() - 1, film.frames.last().map_or(0.0, |frame| frame.score));
+    .map_err(
+        |fault| if control.is_stopped() { Error::Interrupted } else { Error::failed(fault) },
+    )?;
+    let Some(Shown { episode, has_ended }) = shown else {
+        return Err(match control.is_stopped() {
+            true => Error::Interrupted,
+            false => Error::request(format_args!(
+                "{} has no picture to show; in Python, `render` must return an RGB array. `eval` scores it",
+                config.env.id()
+            )),
+        });
+    };
+    if let Some((path, gif)) = arguments.gif.as_ref().zip(gif) {
+        super::write_output(path, gif, Kind::Gif)?;
+    }
     let place = arguments.gif.as_ref().map(|path| format!("\nGIF    {}", path.display()));
     text::result(format_args!(
-        "Played {}: a score of {} in {} steps.{}",
+        "Played {}: a score of {} in {} steps{}.{}",
         config.title(),
-        text::number(score),
-        text::count(steps as u64),
+        text::number(episode.score),
+        text::count(episode.length),
+        if has_ended { "" } else { ", after which the episode goes on" },
         place.unwrap_or_default()
     ))
 }
 
-/// Draws each frame over the one before, in real time.
-fn animate(film: &Film) -> Result<(), Error> {
-    let (stop, (columns, rows)) = (super::stop_on_signals()?, crossterm::terminal::size()?);
+fn record(showing: &mut Showing<'_, '_>) -> Result<Option<(Vec<u8>, Shown)>, Fault> {
+    match showing.film()? {
+        Some((film, shown)) => Ok(Some((film.gif()?, shown))),
+        None => showing.video(Video::full),
+    }
+}
+
+/// Shows the episode in the terminal as it is played.
+fn project(showing: &mut Showing<'_, '_>) -> Result<Option<Shown>, Fault> {
+    let scenery = showing.stage.envs.scalar(0).and_then(|env| env.scenery());
+    if !io::stdout().is_terminal() {
+        text::note(
+            "Standard output is not a terminal, so nothing is drawn; --gif FILE saves the episode.",
+        );
+        let has_picture = scenery.is_some() || showing.stage.envs.renders();
+        return if has_picture {
+            showing.play(|_| Ok(ControlFlow::Continue(())))
+        } else {
+            Ok(None)
+        };
+    }
+    let mut projector = Projector::open()?;
+    let (columns, rows) = projector.size();
     let screen =
-        Screen::new(&film.scenery, columns.min(LARGEST.0), rows.saturating_sub(3).min(LARGEST.1));
-    let (started, pace) =
-        (Instant::now(), Duration::from_secs_f32(film.scenery.seconds_per_step.clamp(0.0, 10.0)));
-    let (mut out, mut rewind) = (io::stdout().lock(), HIDE_CURSOR.to_owned());
-    let drawn = film.frames.iter().zip(0..).try_for_each(|(frame, step)| {
-        let due = started + pace * step;
-        std::thread::sleep(due.saturating_duration_since(Instant::now()));
-        if stop.load(Ordering::Relaxed) {
-            return Err(Error::Interrupted);
+        scenery.map(|scenery| (Screen::new(&scenery, columns, rows), scenery.seconds_per_step));
+    showing.play(|moment| {
+        if projector.wait_for(moment.episode.length) || moment.is_last {
+            let (picture, seconds_per_step) = match &screen {
+                Some((screen, seconds)) => (screen.paint(&moment.frame().figures), *seconds),
+                None => match moment.envs.render(moment.copy)? {
+                    Some(picture) => {
+                        (Screen::show(pixels(&picture), columns, rows), picture.seconds_per_step)
+                    }
+                    None => return Ok(ControlFlow::Break(())),
+                },
+            };
+            projector.show(&picture, moment.episode, seconds_per_step)?;
         }
-        // A slow terminal skips frames, but never the last.
-        if due.elapsed() <= pace || step as usize + 1 == film.frames.len() {
-            let (picture, score) = (screen.paint(&frame.figures), text::number(frame.score));
-            out.write_all(
-                format!("{rewind}\r{picture}\nStep {step}, score {score}{CLEAR_LINE_END}\n")
-                    .as_bytes(),
-            )?;
-            rewind = format!("\x1b[{}A", screen.rows() + 1);
-        }
-        Ok(())
-    });
-    let _ = write!(out, "{SHOW_CURSOR}").and_then(|()| out.flush());
-    drawn
+        Ok(ControlFlow::Continue(()))
+    })
 }

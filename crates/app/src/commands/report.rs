@@ -2,11 +2,13 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
-use bellows_runs::{RunFolder, report::Subject};
+use bellows_algos::Stage;
+use bellows_runs::{RunFolder, output::Kind, report::Subject};
 
 use crate::{
     cli::ReportArguments,
     config::Config,
+    control::Control,
     display::text,
     environment::Environment,
     error::Error,
@@ -75,8 +77,15 @@ pub fn run(arguments: &ReportArguments) -> Result<(), Error> {
             (page, plots.into())
         }
     };
-    super::prepare_output(&page, &["html", "htm"])?;
-    run::write_report(&report, &page, &plots)?;
+    if arguments.out.is_none() && folders.len() == 1 {
+        run::write_report(&report, &page, &plots)?;
+    } else {
+        let files = run::report_files(&report, &page, &plots)?;
+        files.iter().rev().try_for_each(|(path, _)| super::check_output(path, arguments.force))?;
+        for (path, bytes) in files {
+            super::write_output(&path, bytes, Kind::Markup)?;
+        }
+    }
     text::result(text::labelled(&[
         ("Report", page.display().to_string()),
         ("Plots", plots.display().to_string()),
@@ -85,11 +94,12 @@ pub fn run(arguments: &ReportArguments) -> Result<(), Error> {
 
 fn subject(folder: &RunFolder) -> Result<(Config, Subject), Error> {
     let (config, summary) = (Config::of(folder)?, Summary::read(folder));
-    // Gymnasium's environments are not drawn, so Python is not needed.
-    let can_play =
-        matches!(config.env, Environment::Native(_)) && folder.file(RunFolder::POLICY).exists();
-    let mut saved = can_play.then(|| Saved::open(folder, false, &super::cpu()?)).transpose()?;
-    let player = saved.as_mut().map(|saved| (&mut saved.policy, &saved.make as _));
-    let subject = run::subject(folder, &config, summary.as_ref(), player)?;
+    let mut subject = run::subject(folder, &config, summary.as_ref());
+    // A Python environment was filmed by its run, so Python is not needed.
+    if matches!(config.env, Environment::Native(_)) && folder.file(RunFolder::POLICY).exists() {
+        let Saved { mut snapshot, mut envs, .. } =
+            Saved::own(folder, false, &super::cpu()?, &Control::default(), true)?;
+        run::illustrate(&mut subject, &config, &mut snapshot, &mut Stage::of(&mut *envs))?;
+    }
     Ok((config, subject))
 }

@@ -34,6 +34,7 @@ pub fn run(arguments: &ResumeArguments) -> Result<(), Error> {
             &Search::open(folder)?,
             &lock,
             workforce.jobs.or(arguments.threads),
+            arguments.force,
             output.json,
         );
     }
@@ -43,10 +44,11 @@ pub fn run(arguments: &ResumeArguments) -> Result<(), Error> {
         return Err(Error::request(problem).within(folder.path().display()));
     }
     let config = Config::of(&folder)?.with(&changes)?;
-    super::allow_threads(arguments.threads, config.common.backend);
-    let summary =
-        if let Some(summary) = Summary::read(&folder).filter(|summary| summary.is_final(&config)) {
-            let can_go_on = checkpoint::FILES.iter().any(|name| folder.file(name).exists());
+    let control = super::control(arguments.threads, config.common.backend)?;
+    let can_go_on = checkpoint::FILES.iter().any(|name| folder.file(name).exists());
+    let finished = Summary::read(&folder).filter(|summary| summary.is_final(&config));
+    let summary = match finished {
+        Some(summary) if !can_go_on || run::has_sound_policies(&folder) => {
             let advice = if can_go_on { " A larger --steps or --episodes trains on." } else { "" };
             text::note(format_args!(
                 "{} has already finished, at {} steps and {} episodes, so nothing changed.{advice}",
@@ -55,14 +57,15 @@ pub fn run(arguments: &ResumeArguments) -> Result<(), Error> {
                 text::count(summary.episodes)
             ));
             summary
-        } else {
-            run::resume(
-                &config,
-                &folder,
-                &folder.lock()?,
-                train::audience(output),
-                &super::stop_on_signals()?,
-            )?
-        };
+        }
+        _ => {
+            if finished.is_some() {
+                text::note(
+                    "A policy file is missing or damaged, so it is written again from the checkpoint.",
+                );
+            }
+            run::resume(&config, &folder, &folder.lock()?, train::audience(output), &control)?
+        }
+    };
     train::conclude(&folder, &config, &summary, output)
 }

@@ -7,6 +7,7 @@ use bellows_runs::Lock;
 use crate::{
     cli::{StudyArguments, Workforce},
     config::Request,
+    control::Control,
     display::text,
     error::Error,
     study::{self, Kind, Results, Study, pool, slurm},
@@ -32,7 +33,7 @@ pub fn carry_out(
     threads: Option<u64>,
     json: bool,
 ) -> Result<(), Error> {
-    let (stop, folder) = (super::stop_on_signals()?, study.folder.path().display().to_string());
+    let (stop, folder) = (Control::by_signals()?.stop, study.folder.path().display().to_string());
     let (runs, resume) = (study.runs(), text::command("resume", &folder));
     let left = Vec::from_iter(runs.iter().filter(|run| !run.is_done()).copied());
     text::note(format_args!(

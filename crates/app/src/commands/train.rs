@@ -6,18 +6,16 @@ use crate::{
     cli::{OutputArguments, TrainArguments},
     config::{Config, Request},
     display::text,
-    environment::Environment,
     error::Error,
-    run::{self, Audience, Saved, Summary},
+    run::{self, Audience, Summary},
 };
 
 pub fn run(arguments: &TrainArguments) -> Result<(), Error> {
     let (config, output) =
         (Request::new(Some(&arguments.algo), &arguments.run)?.resolve()?, arguments.run.output);
-    super::allow_threads(arguments.run.threads, config.common.backend);
-    let stop = super::stop_on_signals()?;
+    let control = super::control(arguments.run.threads, config.common.backend)?;
     let (folder, summary) =
-        run::train(&config, arguments.run.out.as_deref(), audience(output), &stop)?;
+        run::train(&config, arguments.run.out.as_deref(), audience(output), &control)?;
     conclude(&folder, &config, &summary, output)
 }
 
@@ -41,11 +39,10 @@ pub fn conclude(
 
 /// The map, the policy as arrows and the table, where the environment has them.
 fn map(folder: &RunFolder, config: &Config) -> Result<String, Error> {
-    if !matches!(config.env, Environment::Native(_)) || config.factory()?().grid().is_none() {
-        return Ok(String::new());
-    }
-    let Saved { mut policy, make, .. } = Saved::open(folder, false, &super::cpu()?)?;
-    let values =
-        run::values(&mut policy, make().as_ref(), &config.common.algo).map_err(Error::failed)?;
+    // Building a user's environment once more may be slow, or impossible.
+    let env = config.env.is_built_in().then(|| config.factory()).transpose()?.map(|make| make());
+    let Some(env) = env.filter(|env| env.grid().is_some()) else { return Ok(String::new()) };
+    let mut policy = run::open_policy(folder, false, &super::cpu()?)?.policy;
+    let values = run::values(&mut policy, &*env, &config.common.algo).map_err(Error::failed)?;
     Ok(values.map(|values| format!("{}\n\n", values.text().trim_end())).unwrap_or_default())
 }

@@ -3,8 +3,8 @@
 use bellows_runs::Lock;
 
 use crate::{
-    catalog::AlgoEntry, cli::TuneArguments, config::Request, display::text, error::Error,
-    study::Search,
+    catalog::AlgoEntry, cli::TuneArguments, config::Request, control::Control, display::text,
+    error::Error, study::Search,
 };
 
 pub fn run(arguments: &TuneArguments) -> Result<(), Error> {
@@ -13,12 +13,24 @@ pub fn run(arguments: &TuneArguments) -> Result<(), Error> {
     let space = if arguments.vary.is_empty() { own_space } else { arguments.vary.clone() };
     let (search, lock) =
         Search::create(start, space, arguments.trials, arguments.run.out.as_deref())?;
-    carry_out(&search, &lock, arguments.jobs.or(arguments.run.threads), arguments.run.output.json)
+    carry_out(
+        &search,
+        &lock,
+        arguments.jobs.or(arguments.run.threads),
+        false,
+        arguments.run.output.json,
+    )
 }
 
-/// Does what is left of `search`, and prints its result.
-pub fn carry_out(search: &Search, _: &Lock, jobs: Option<u64>, json: bool) -> Result<(), Error> {
-    let finding = search.run(jobs, &*super::stop_on_signals()?).inspect_err(|error| {
+/// Does what is left of `search`, and prints its result. With `force` it replaces an edited result.
+pub fn carry_out(
+    search: &Search,
+    _: &Lock,
+    jobs: Option<u64>,
+    force: bool,
+    json: bool,
+) -> Result<(), Error> {
+    let finding = search.run(jobs, force, &Control::by_signals()?).inspect_err(|error| {
         if *error != Error::Interrupted {
             return;
         }

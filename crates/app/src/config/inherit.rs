@@ -7,7 +7,7 @@ use bellows_models::Backend;
 use bellows_runs::RunFolder;
 use toml::Value;
 
-use super::{Config, Layer, value};
+use super::{Config, Layer, kwargs, value};
 use crate::{commands::open_run, error::Error, policy_file};
 
 /// Never inherited.
@@ -35,9 +35,9 @@ impl Ancestor {
             let is_task = is_same_env
                 && key.starts_with("env.")
                 && !["env.count", "env.shaped"].contains(&key);
-            known.iter().any(|(own, _)| own == key)
-                && !OWN.contains(&key)
-                && (whole || is_task || SHAPE.contains(&key))
+            let is_known = known.iter().any(|(own, _)| own == key) && !OWN.contains(&key);
+            (is_known && (whole || is_task || SHAPE.contains(&key)))
+                || (is_same_env && kwargs::is_argument(key))
         };
         let mut settings = value::flatten(&self.config.table);
         settings.retain(|(key, _)| follows(key));
@@ -62,10 +62,11 @@ impl Ancestor {
                 ("eval.confirm_episodes", 1000),
             ];
             settings.extend(validation.map(|(key, count)| (key.into(), count.into())));
+            settings.extend((!base.env.is_built_in()).then(|| ("eval.share".into(), 0.25.into())));
         }
 
         // The scaling may have been learned, so it is the policy's and not its run's that counts.
-        let policy = policy_file::open(&self.policy, &Backend::cpu().open()?.device)?;
+        let policy = policy_file::open(&self.policy, &Backend::cpu().open()?.device)?.policy;
         if let Body::Network(network) = policy.body()
             && let Encoding::Scaled { mean, std } = &network.encoding
         {

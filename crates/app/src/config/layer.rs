@@ -6,7 +6,7 @@ use bellows_envs::LakeMap;
 use bellows_runs::read_limited;
 use toml::{Table, Value};
 
-use super::{FORMAT, value};
+use super::{FORMAT, kwargs, value};
 use crate::{catalog::AlgoEntry, cli::RunArguments, environment::Environment, error::Error};
 
 const MAX_FILE_MIB: u64 = 1;
@@ -15,6 +15,14 @@ const MAX_MAP_MIB: u64 = 4;
 /// not mean "or the preset's steps, if sooner".
 const BUDGETS: [&str; 2] = ["steps", "episodes"];
 const INTERVALS: [&str; 2] = ["eval.every", "eval.every_episodes"];
+/// A layer that asks for an amount of validation or of testing lifts the bound on its cost.
+const BOUNDS: [(&str, &[&str]); 2] = [
+    (
+        "eval.share",
+        &["eval.every", "eval.every_episodes", "eval.screen_episodes", "eval.confirm_episodes"],
+    ),
+    ("eval.test_share", &["eval.episodes"]),
+];
 
 /// Settings under their dotted names, and where they came from, for messages.
 #[derive(Clone)]
@@ -97,6 +105,17 @@ impl Layer {
         )
     }
 
+    pub fn settings(&self) -> &[(String, Value)] {
+        &self.settings
+    }
+
+    /// Those of its settings whose key is `wanted`.
+    pub fn only(&self, wanted: impl Fn(&str) -> bool) -> Self {
+        let mut layer = self.clone();
+        layer.settings.retain(|(key, _)| wanted(key));
+        layer
+    }
+
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.settings.iter().rfind(|(own, _)| own == key).map(|(_, value)| value)
     }
@@ -125,8 +144,18 @@ impl Layer {
             for key in lifted.into_iter().flatten().flatten() {
                 value::overwrite(table, key, &0.into(), defaults)?;
             }
+            for (bound, _) in
+                BOUNDS.iter().filter(|(_, keys)| keys.iter().any(|key| self.get(key).is_some()))
+            {
+                value::overwrite(table, bound, &f64::INFINITY.into(), defaults)?;
+            }
             for (key, given) in &self.settings {
-                if key.strip_prefix("env.").is_some_and(|option| env.lacks(option)) {
+                let option = if kwargs::is_argument(key) {
+                    Some("kwargs")
+                } else {
+                    key.strip_prefix("env.")
+                };
+                if option.is_some_and(|option| env.lacks(option)) {
                     return Err(Error::Request(format!("`{key}` does not apply to {}", env.id())));
                 }
                 value::overwrite(table, key, &self.follow_path(key, given)?, defaults)?;

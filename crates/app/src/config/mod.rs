@@ -1,6 +1,7 @@
 //! From a request to a run's settings: defaults, then the preset, the user's file, and flags.
 
 mod inherit;
+pub mod kwargs;
 mod layer;
 pub mod value;
 
@@ -25,7 +26,7 @@ use crate::{
 
 /// The version of a folder's layout.
 pub const FORMAT: i64 = 1;
-pub const TEST_EPISODES: u64 = 100;
+const TEST_EPISODES: u64 = 100;
 pub const MAX_TEST_EPISODES: u64 = 10_000_000;
 
 /// For each environment that has one, the score from which it counts as solved.
@@ -57,6 +58,9 @@ pub struct EnvSettings {
     pub id: String,
     pub count: usize,
     pub train_limit: u64,
+    /// The arguments of a Python constructor.
+    #[serde(default)]
+    pub kwargs: Table,
     #[serde(flatten)]
     pub options: EnvOptions,
 }
@@ -64,6 +68,11 @@ pub struct EnvSettings {
 #[derive(Serialize, Deserialize)]
 pub struct EvalSettings {
     pub episodes: u64,
+    /// The most steps of the test for each of training. Infinite for no bound.
+    pub test_share: f64,
+    /// The arguments that differ for validation and the test.
+    #[serde(default)]
+    pub kwargs: Table,
     #[serde(flatten)]
     pub validation: Validation,
 }
@@ -103,6 +112,23 @@ impl<'a> Request<'a> {
         layers.extend([Layer::from_set(&arguments.set)?, Layer::from_flags(arguments)]);
         let (algo, preset) = (algo.map(String::from), arguments.preset.clone());
         Ok(Self { algo, preset, init: arguments.init.as_deref(), layers })
+    }
+
+    /// For what needs only an environment, which `named` names. Any algorithm's settings will do.
+    pub fn for_task(config: Option<&Path>, set: &[String], named: Layer) -> Result<Self, Error> {
+        let mut layers = Vec::from_iter(config.map(Layer::read).transpose()?);
+        layers.push(Layer::from_set(set)?);
+        let of_task = |layer: &Layer| layer.only(|key| key.starts_with("env."));
+        let unread = layers
+            .last()
+            .and_then(|set| set.settings().iter().find(|(key, _)| !key.starts_with("env.")));
+        if let Some((key, _)) = unread {
+            return Err(Error::request(format_args!(
+                "`{key}` is not a setting of the environment; those start with `env.`"
+            )));
+        }
+        let layers = layers.iter().map(of_task).chain([named]).collect();
+        Ok(Self { algo: Some("ppo".into()), preset: None, init: None, layers })
     }
 
     pub fn resolve(&self) -> Result<Config, Error> {
@@ -168,6 +194,45 @@ impl Config {
         Ok(Self { common, algorithm: (algo.read)(&table)?, env: env.clone(), algo, table })
     }
 
+    /// A run's settings as another test reads them: in the environment `env`, if given, and with `changes`.
+    pub fn for_test(&self, env: Option<&str>, changes: &[Layer]) -> Result<Self, Error> {
+        const OF_THE_TEST: [&str; 3] = ["eval.episodes", "eval.test_share", "eval.play"];
+        let is_read = |key: &str| {
+            key.starts_with("env.") || kwargs::is_argument(key) || OF_THE_TEST.contains(&key)
+        };
+        if let Some((key, _)) =
+            changes.iter().flat_map(Layer::settings).find(|(key, _)| !is_read(key))
+        {
+            return Err(Error::request(format_args!(
+                "a test does not read `{key}`; it reads `env.*`, `eval.kwargs.*` and {}",
+                OF_THE_TEST.map(|key| format!("`{key}`")).join(", ")
+            )));
+        }
+        let named = env.map(Environment::find).transpose()?.or(last_env(changes)?);
+        let env = named.unwrap_or_else(|| self.env.clone());
+
+        // The run's `eval.kwargs` lie under the changes, whichever of the two tables those name.
+        let (mut table, common) = (self.table.clone(), &self.common);
+        if let Some(overrides) = table["eval"].get_mut("kwargs") {
+            *overrides = Table::new().into();
+            table["env"]["kwargs"] = self.evaluation_kwargs().into();
+        }
+        if common.eval.episodes == 0 {
+            table["eval"]["episodes"] = value::count(TEST_EPISODES);
+        }
+        let is_same_task = env.short_name() == self.env.short_name();
+        let own = Layer::new("the run", value::flatten(&table))
+            .only(|key| !key.starts_with("env.") || (is_same_task && key != "env.id"));
+        Self::new(self.algo, &env, &[own])?.with(changes)
+    }
+
+    /// The constructor's arguments for validation and the test.
+    pub fn evaluation_kwargs(&self) -> Table {
+        let mut arguments = self.common.env.kwargs.clone();
+        kwargs::merge(&mut arguments, &self.common.eval.kwargs);
+        arguments
+    }
+
     pub fn factory(&self) -> Result<Factory, Error> {
         self.env.factory(&self.common.env.options)
     }
@@ -217,6 +282,7 @@ impl Common {
         )?;
         SettingError::unless_in("env.count", self.env.count, 1..=4096)?;
         SettingError::unless_in("eval.episodes", self.eval.episodes, 0..=MAX_TEST_EPISODES)?;
+        SettingError::unless_positive("eval.test_share", self.eval.test_share)?;
         let seconds = self.checkpoint.seconds;
         let problem = format_args!("must be 0 or more, not {seconds}");
         SettingError::unless(seconds >= 0.0, "checkpoint.seconds", problem)?;
@@ -241,15 +307,23 @@ fn defaults(algo: &AlgoEntry, env: &Environment) -> Table {
             id: env.id().into(),
             count: 1,
             train_limit: 0,
+            kwargs: Table::new(),
             options: EnvOptions::default(),
         },
         input: Scaling::default(),
-        eval: EvalSettings { episodes: TEST_EPISODES, validation },
+        eval: EvalSettings {
+            episodes: TEST_EPISODES,
+            test_share: f64::INFINITY,
+            kwargs: Table::new(),
+            validation,
+        },
         log: LogSettings { full_steps: 0 },
         checkpoint: CheckpointSettings { seconds: 30.0 },
     });
-    if let Value::Table(settings) = &mut table["env"] {
-        settings.retain(|key, _| !env.lacks(key));
+    for part in ["env", "eval"] {
+        if let Value::Table(settings) = &mut table[part] {
+            settings.retain(|key, _| !env.lacks(key));
+        }
     }
     table.extend((algo.defaults)());
     table

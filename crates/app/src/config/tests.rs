@@ -176,8 +176,7 @@ fn every_preset_makes_an_agent_and_its_stored_file_resolves_to_itself() {
 }
 
 fn train(config: &Config, steps: u64) -> Result<(), Error> {
-    let (make, compute) = (config.factory()?, Backend::cpu().open()?);
-    let mut trainer = crate::run::untrained(config, &make, &compute)?;
+    let mut trainer = crate::run::Prepared::new(config, &Default::default())?.trainer;
     if steps > 0 {
         trainer.advance(Budget { steps, episodes: 0 }, &mut [], &Default::default(), None)?;
     }

@@ -3,6 +3,7 @@
 use serde::{Serialize, de::DeserializeOwned};
 use toml::{Table, Value};
 
+use super::kwargs;
 use crate::error::Error;
 
 /// The settings whose text is kept as it is written.
@@ -57,21 +58,21 @@ pub fn read<T: DeserializeOwned>(settings: &Table) -> Result<T, Error> {
         .map_err(|error| Error::request(error.to_string().trim().replace('\n', " ")))
 }
 
-/// Every setting under its dotted name.
+/// Every setting under its dotted name. A constructor's argument stays whole, even if it is a table.
 pub fn flatten(table: &Table) -> Vec<(String, Value)> {
-    let mut settings = Vec::new();
-    for (key, value) in table {
-        match value {
-            Value::Table(inner) => {
-                settings.extend(
-                    flatten(inner)
-                        .into_iter()
-                        .map(|(rest, value)| (format!("{key}.{rest}"), value)),
-                );
+    fn visit(table: &Table, prefix: &str, settings: &mut Vec<(String, Value)>) {
+        for (name, value) in table {
+            let key = format!("{prefix}{name}");
+            match value {
+                Value::Table(inner) if !kwargs::is_argument(prefix) => {
+                    visit(inner, &format!("{key}."), settings)
+                }
+                _ => settings.push((key, value.clone())),
             }
-            _ => settings.push((key.clone(), value.clone())),
         }
     }
+    let mut settings = Vec::new();
+    visit(table, "", &mut settings);
     settings
 }
 
@@ -82,6 +83,17 @@ pub fn overwrite(
     value: &Value,
     defaults: &[(String, Value)],
 ) -> Result<(), Error> {
+    if kwargs::is_argument(key) {
+        let is_whole_table = [kwargs::TRAINING, kwargs::EVALUATION].contains(&key);
+        if key.ends_with('.') || (is_whole_table && !value.is_table()) {
+            let table = key.trim_end_matches('.');
+            return Err(Error::request(format_args!(
+                "an argument needs its name, as in `{table}.NAME`"
+            )));
+        }
+        kwargs::merge(base, &kwargs::nested(key, value.clone()));
+        return Ok(());
+    }
     let model = defaults.iter().find(|(known, _)| known == key);
     let (Some(slot), Some((_, model))) = (slot(base, key), model) else {
         let known: Vec<&String> = defaults.iter().map(|(key, _)| key).collect();

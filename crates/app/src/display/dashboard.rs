@@ -32,6 +32,8 @@ use super::{
 /// Points go to Burn in bursts, since each message to its idle thread costs a wake-up.
 const REFRESH: Duration = Duration::from_millis(100);
 
+const KEYS: &str = "q stops and saves.";
+
 pub struct Dashboard {
     /// Before `keyboard`, so that Burn has let go of the keys when the terminal gets them back.
     renderer: TuiMetricsRendererWrapper,
@@ -103,7 +105,7 @@ impl Dashboard {
             plots,
             refreshed: Instant::now(),
         };
-        dashboard.announce("q stops and saves.".into());
+        dashboard.announce(KEYS.into());
         dashboard.refresh(from);
         Ok(dashboard)
     }
@@ -190,6 +192,12 @@ impl Sink for Dashboard {
     fn record(&mut self, progress: &Progress, event: Event<'_>) -> io::Result<()> {
         self.plots.record(progress, event);
         if self.refreshed.elapsed() >= REFRESH {
+            self.announce(match event {
+                Event::Validating(steps) => {
+                    format!("Validating, {} steps so far.", text::count(steps))
+                }
+                _ => KEYS.into(),
+            });
             self.refresh(progress);
         }
         Ok(())

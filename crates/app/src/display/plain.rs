@@ -1,69 +1,76 @@
 //! Progress as a few plain lines, for logs and pipes.
 
-use std::{
-    io,
-    time::{Duration, Instant},
-};
+use std::{io, time::Instant};
 
 use bellows_algos::{Event, Progress, Sink};
 
-use super::text;
-
-/// The pause between lines doubles up to this, so that a long run stays brief.
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+use super::{Heartbeat, text};
 
 pub struct Plain {
     metric_names: Vec<&'static str>,
-    printed_at: Instant,
-    /// The counts at the last line.
-    printed: Progress,
-    pause: Duration,
+    heartbeat: Heartbeat,
+    /// The counts at the last line, and its time.
+    printed: (Progress, Instant),
     metrics: Vec<Option<f64>>,
     validation: Option<f64>,
+    /// While a validation is under way, the pace of its own lines.
+    validating: Option<Heartbeat>,
 }
 
 impl Plain {
     pub fn new(metric_names: Vec<&'static str>, from: Progress) -> Self {
         Self {
             metric_names,
-            printed_at: Instant::now(),
-            printed: from,
-            pause: Duration::from_secs(1),
+            heartbeat: Heartbeat::default(),
+            printed: (from, Instant::now()),
             metrics: Vec::new(),
             validation: None,
+            validating: None,
         }
     }
 
-    fn print(&mut self, progress: &Progress) {
-        let episodes = progress.episodes - self.printed.episodes;
-        let mean = (episodes > 0)
-            .then(|| (progress.total_score - self.printed.total_score) / episodes as f64);
-        let speed =
-            (progress.steps - self.printed.steps) as f64 / self.printed_at.elapsed().as_secs_f64();
-        let values = [("return", mean), ("validation", self.validation)]
-            .into_iter()
-            .chain(self.metric_names.iter().copied().zip(self.metrics.iter().copied()))
-            .filter_map(|(name, value)| Some(format!("  {name} {}", text::number(value?))));
-        text::note(format_args!(
-            "step {}{}  {speed:.0} steps/s",
-            text::count(progress.steps),
-            String::from_iter(values)
-        ));
+    fn show_training(&mut self, progress: &Progress) {
+        self.heartbeat.note(|| {
+            let (before, then) = std::mem::replace(&mut self.printed, (*progress, Instant::now()));
+            let episodes = progress.episodes - before.episodes;
+            let mean = (episodes > 0)
+                .then(|| (progress.total_score - before.total_score) / episodes as f64);
+            let speed = (progress.steps - before.steps) as f64 / then.elapsed().as_secs_f64();
+            let values = [("return", mean), ("validation", self.validation)]
+                .into_iter()
+                .chain(self.metric_names.iter().copied().zip(self.metrics.iter().copied()))
+                .filter_map(|(name, value)| Some(format!("  {name} {}", text::number(value?))));
+            format!(
+                "step {}{}  {speed:.0} steps/s",
+                text::count(progress.steps),
+                String::from_iter(values)
+            )
+        });
+    }
 
-        (self.printed_at, self.printed) = (Instant::now(), *progress);
-        self.pause = LONGEST_PAUSE.min(self.pause * 2);
+    /// The first validation is announced, and any other once it has taken a while.
+    fn show_validating(&mut self, progress: &Progress, steps: u64) {
+        let line = || format!("step {}  validating", text::count(progress.steps));
+        if self.validating.is_none() && self.validation.is_none() {
+            text::note(line());
+        }
+        let heartbeat = self.validating.get_or_insert_default();
+        heartbeat.note(|| format!("{}, {} steps so far", line(), text::count(steps)));
     }
 }
 
 impl Sink for Plain {
     fn record(&mut self, progress: &Progress, event: Event<'_>) -> io::Result<()> {
         match event {
-            Event::Episode(_) => {}
+            Event::Episode(..) | Event::Kept(_) => {}
             Event::Metrics(values) => values.clone_into(&mut self.metrics),
-            Event::Validation(verdict) => self.validation = Some(verdict.mean),
+            Event::Validating(steps) => self.show_validating(progress, steps),
+            Event::Validation(verdict) => {
+                (self.validation, self.validating) = (Some(verdict.mean), None)
+            }
         }
-        if self.printed_at.elapsed() >= self.pause {
-            self.print(progress);
+        if self.validating.is_none() {
+            self.show_training(progress);
         }
         Ok(())
     }

@@ -107,7 +107,7 @@ impl Plots {
         // A tick closes only once it is past, since several events can share a step.
         self.close_ticks(self.tick_of(progress));
         match event {
-            Event::Episode(episode) => {
+            Event::Episode(episode, _) => {
                 self.returns.push_front(episode.score);
                 self.returns.truncate(
                     (progress.episodes / SMOOTHING_SHARE).clamp(1, SMOOTHING_LIMIT) as usize,
@@ -118,6 +118,7 @@ impl Plots {
                 self.latest[1..=values.len()].copy_from_slice(values);
                 self.latest[values.len() + 1] = Some(self.speed(progress.steps));
             }
+            Event::Validating(_) | Event::Kept(_) => {}
             Event::Validation(verdict) => {
                 self.validation = Some(verdict.mean);
                 self.unplotted.push(verdict.mean);
@@ -186,7 +187,7 @@ mod tests {
     }
 
     fn episode(score: f64) -> Event<'static> {
-        Event::Episode(Episode { score, length: 1 })
+        Event::Episode(Episode { score, length: 1 }, &[])
     }
 
     #[test]

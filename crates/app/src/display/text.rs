@@ -30,6 +30,11 @@ pub fn note(text: impl Display) {
     let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
 }
 
+/// Such as "1 copy" and "2,000 copies".
+pub fn counted(number: u64, one: &str, many: &str) -> String {
+    format!("{} {}", count(number), if number == 1 { one } else { many })
+}
+
 /// With as many digits as help at its size.
 pub fn number(value: f64) -> String {
     match value.abs() {
@@ -37,19 +42,37 @@ pub fn number(value: f64) -> String {
         1000.0.. => format!("{value:.0}"),
         _ if value.fract() == 0.0 => format!("{value:.1}"),
         10.0.. => format!("{value:.1}"),
-        0.01.. => format!("{value:.3}"),
+        _ => digits(value, 3),
+    }
+}
+
+/// With so many decimals, or more where that would leave fewer than three significant digits.
+pub fn digits(value: f64, decimals: usize) -> String {
+    match value.abs() {
+        0.0 => format!("{value:.decimals$}"),
+        size @ 0.001.. => {
+            format!("{value:.*}", decimals.max((2.0 - size.log10().floor()) as usize))
+        }
         _ => format!("{value:.2e}"),
     }
 }
 
+/// Writes numbers with the decimals that suit the largest of `values`.
+pub fn alike(values: &[f64]) -> impl Fn(f64) -> String + Copy + use<> {
+    let decimals = if values.iter().all(|value| value.abs() < 10.0) { 3 } else { 1 };
+    move |value| digits(value, decimals)
+}
+
 pub fn score(score: &Score) -> String {
-    let digits = if score.min.abs().max(score.max.abs()) < 10.0 { 3 } else { 1 };
+    let write = alike(&[score.min, score.max]);
+    // Equal scores have no spread, whatever the rounding of their sum says.
+    let [std, variance] =
+        if score.min == score.max { [0.0; 2] } else { [score.std, score.variance] };
     let [mean, std, variance, min, max] =
-        [score.mean, score.std, score.variance, score.min, score.max]
-            .map(|value| format!("{value:.digits$}"));
+        [score.mean, std, variance, score.min, score.max].map(write);
     format!(
-        "{mean} over {} test episodes (std {std}, variance {variance}, min {min}, max {max})",
-        count(score.episodes as u64)
+        "{mean} over {} (std {std}, variance {variance}, min {min}, max {max})",
+        counted(score.episodes as u64, "test episode", "test episodes")
     )
 }
 
@@ -95,6 +118,8 @@ mod tests {
     fn numbers_read_well() {
         assert_eq!([0, 999, 1000, 12_003_040].map(count), ["0", "999", "1,000", "12,003,040"]);
         let numbers = [0.0, -0.00123, 0.74, 499.96, 25_000.4].map(number);
-        assert_eq!(numbers, ["0.0", "-1.23e-3", "0.740", "500.0", "25000"]);
+        assert_eq!(numbers, ["0.0", "-0.00123", "0.740", "500.0", "25000"]);
+        let small = [0.0456, 3.2e-5, -4e-9, 1.26].map(alike(&[1.0, 99.0]));
+        assert_eq!(small, ["0.0456", "3.20e-5", "-4.00e-9", "1.26"]);
     }
 }

@@ -1,77 +1,90 @@
 //! What a checkpoint holds, and choosing the one to resume from.
 
-use bellows_algos::{Saved, Trainer};
+use std::io;
+
+use bellows_algos::{Saved, StateError, Trainer};
 use bellows_runs::{
-    LogPosition, Logs, RunFolder,
-    checkpoint::{self, CheckpointError, FILES},
+    LogPosition, RunFolder,
+    checkpoint::{self, CheckpointError, FILES, Payload},
 };
 use serde::{Deserialize, Serialize};
 
+use super::format_1;
 use crate::{
-    config::{Config, value},
+    config::{Config, kwargs, value},
     display::text,
     error::Error,
 };
 
 /// The settings that may differ between a checkpoint and its resume, by the start of their names.
-const FREE: [&str; 7] =
-    ["steps", "episodes", "backend", "report", "checkpoint.", "eval.stop_at", "eval.episodes"];
+const FREE: [&str; 8] = [
+    "steps",
+    "episodes",
+    "backend",
+    "report",
+    "checkpoint.",
+    "eval.stop_at",
+    "eval.episodes",
+    "eval.test_share",
+];
 
+/// What comes before the trainer.
 #[derive(Serialize, Deserialize)]
-pub struct Checkpoint {
+pub struct Header {
     /// As TOML.
-    settings: String,
+    pub settings: String,
     pub logs: LogPosition,
     /// The time taken so far.
     pub seconds: f64,
-    #[serde(with = "serde_bytes")]
-    pub trainer: Vec<u8>,
+    /// The part of it that went on building the environment.
+    pub building_seconds: f64,
 }
 
-/// The checkpoint to resume from.
+/// The checkpoint to resume from, read as far as its trainer.
 pub struct Found {
-    pub checkpoint: Checkpoint,
+    pub header: Header,
+    pub payload: Payload,
     pub name: &'static str,
 }
 
-impl Checkpoint {
-    /// With `sync`, it and the logs reach the disk.
-    pub fn write(
-        folder: &RunFolder,
-        config: &Config,
-        trainer: &Trainer<'_>,
-        logs: &mut Logs,
-        seconds: f64,
-        sync: bool,
-    ) -> Result<(), Error> {
-        let (settings, logs) = (config.to_toml(), logs.position(sync)?);
-        let trainer = trainer.save().map_err(Error::failed)?;
-        let payload = Self { settings, logs, seconds, trainer }.save().map_err(Error::failed)?;
-        Ok(checkpoint::write(folder, &payload, sync)?)
-    }
+/// With `sync`, it reaches the disk.
+pub fn write(
+    folder: &RunFolder,
+    header: &Header,
+    trainer: &Trainer<'_>,
+    sync: bool,
+) -> io::Result<()> {
+    checkpoint::write(folder, sync, |to| {
+        header.write(to).and_then(|()| trainer.save(to)).map_err(|error| match error {
+            StateError::Io(error) => error,
+            other => io::Error::other(other),
+        })
+    })
+}
 
+impl Found {
     /// The latest checkpoint that is whole, or `None` if there has never been one.
-    pub fn find(folder: &RunFolder, config: &Config) -> Result<Option<Found>, Error> {
+    pub fn latest(folder: &RunFolder, config: &Config) -> Result<Option<Self>, Error> {
         let mut problems = Vec::new();
         for name in FILES.into_iter().filter(|name| folder.file(name).exists()) {
             let path = folder.file(name);
-            let checkpoint = match checkpoint::read(&path) {
+            let found = match checkpoint::open(&path) {
                 Err(newer @ CheckpointError::Newer(_)) => {
                     return Err(Error::request(newer).within(path.display()));
                 }
-                read => read
+                opened => opened
                     .map_err(Error::request)
-                    .and_then(|bytes| Self::decode(&bytes, folder, config)),
+                    .and_then(|payload| Self::read(payload, name, config)),
             };
-            match checkpoint {
+            match found {
                 Err(error) => problems.push(error.within(path.display()).to_string()),
-                Ok(checkpoint) => {
+                Ok(found) => {
                     for problem in problems {
                         text::note(format_args!(
                             "warning: {problem}. Falling back to the previous checkpoint."
                         ));
                     }
-                    return Ok(Some(Found { checkpoint, name }));
+                    return Ok(Some(found));
                 }
             }
         }
@@ -83,25 +96,34 @@ impl Checkpoint {
             .followed_by("There is no other checkpoint, and nothing was changed."))
     }
 
-    fn decode(bytes: &[u8], folder: &RunFolder, config: &Config) -> Result<Self, Error> {
-        let checkpoint: Self = rmp_serde::from_slice(bytes).map_err(Error::request)?;
-        let now = value::flatten(&config.portable());
-        for (key, then) in value::flatten(&checkpoint.settings.parse().map_err(Error::request)?) {
-            let now = now.iter().find(|(own, _)| *own == key).map(|(_, value)| value);
-            if now != Some(&then) && !FREE.iter().any(|free| key.starts_with(free)) {
+    fn read(mut payload: Payload, name: &'static str, config: &Config) -> Result<Self, Error> {
+        let header = match payload.format {
+            1 => format_1::read_header(&mut payload.reader),
+            _ => rmp_serde::from_read(&mut payload.reader),
+        };
+        let header: Header = header.map_err(Error::request)?;
+        let [then, now] = [header.settings.parse().map_err(Error::request)?, config.portable()]
+            .map(|table| value::flatten(&table));
+        // Any other key that the checkpoint lacks is a setting that was added since.
+        let keys = then.iter().chain(now.iter().filter(|(key, _)| kwargs::is_argument(key)));
+        for (key, _) in keys.filter(|(key, _)| !FREE.iter().any(|free| key.starts_with(free))) {
+            let [then, now] = [&then, &now].map(|settings| {
+                settings.iter().find(|(own, _)| own == key).map(|(_, value)| value)
+            });
+            // As text, in which NaN equals itself.
+            if then.map(ToString::to_string) != now.map(ToString::to_string) {
+                let saved = then.map_or(format!("no `{key}`"), |then| {
+                    format!("`{key}` = {}", value::brief(then))
+                });
                 return Err(Error::request(format_args!(
-                    "it was saved with `{key}` = {}, which is not what {} says",
-                    value::brief(&then),
+                    "it was saved with {saved}, which is not what {} says",
                     RunFolder::CONFIG
                 )));
             }
         }
-        checkpoint.logs.find(folder).map_err(Error::request)?;
-        Ok(checkpoint)
+        Ok(Self { header, payload, name })
     }
-}
 
-impl Found {
     /// Removes a later checkpoint that was passed over, or it would take this one's place.
     pub fn discard_later(&self, folder: &RunFolder) -> Result<(), Error> {
         Ok(FILES

@@ -29,6 +29,16 @@ impl From<Ending> for Outcome {
     }
 }
 
+/// Where a run's time went. What is missing from its whole went on starting and saving.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SecondsByPart {
+    /// Building it, and its steps in training.
+    pub environment: f64,
+    pub learning: f64,
+    pub validation: f64,
+    pub test: f64,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Summary {
     pub run: String,
@@ -44,45 +54,19 @@ pub struct Summary {
     pub episodes: u64,
     pub updates: u64,
     pub validation_steps: u64,
+    /// Those that were cut, for lasting twice as long as any in training.
+    #[serde(default)]
+    pub unfinished_validation_episodes: u64,
     pub kept_step: Option<u64>,
     pub solved_step: Option<u64>,
     pub seconds: f64,
+    #[serde(default)]
+    pub seconds_by_part: SecondsByPart,
     pub train_mean_return: Option<f64>,
     pub eval: Option<Test>,
 }
 
 impl Summary {
-    /// With no test yet, and no time taken.
-    pub fn new(
-        folder: &RunFolder,
-        config: &Config,
-        adapter: &str,
-        ending: Outcome,
-        progress: Progress,
-    ) -> Self {
-        let common = &config.common;
-        Self {
-            run: folder.path().display().to_string(),
-            algo: common.algo.clone(),
-            env: common.env.id.clone(),
-            backend: common.backend,
-            adapter: adapter.into(),
-            seed: common.seed.0,
-            ending,
-            error: None,
-            steps: progress.steps,
-            episodes: progress.episodes,
-            updates: progress.updates,
-            validation_steps: progress.validation_steps,
-            kept_step: progress.best_step.or(Some(progress.steps)),
-            solved_step: progress.solved_step,
-            seconds: 0.0,
-            train_mean_return: (progress.episodes > 0)
-                .then(|| progress.total_score / progress.episodes as f64),
-            eval: None,
-        }
-    }
-
     /// The stored summary, wherever the folder is now. It only repeats what a resume can work out
     /// again, so an unreadable one counts as none.
     pub fn read(folder: &RunFolder) -> Option<Self> {
@@ -107,9 +91,12 @@ impl Summary {
             Outcome::Solved | Outcome::Budget => common.budget.is_spent(&progress),
             Outcome::Interrupted | Outcome::Failed => false,
         };
-        has_trained
-            && [0, self.eval.map_or(0, |test| test.score.episodes as u64)]
-                .contains(&common.eval.episodes)
+        let (asked, is_bounded) = (common.eval.episodes, common.eval.test_share.is_finite());
+        let is_enough = |test: &Test| {
+            let played = test.score.episodes as u64;
+            played == asked || (played < asked && (test.endless || (test.shortened && is_bounded)))
+        };
+        has_trained && (asked == 0 || self.eval.as_ref().is_some_and(is_enough))
     }
 
     pub fn verb(&self) -> &'static str {
@@ -122,26 +109,41 @@ impl Summary {
     }
 
     pub fn headline(&self) -> String {
-        let score = self.eval.map(|test| format!(", test {}", text::number(test.score.mean)));
+        let score =
+            self.eval.as_ref().map(|test| format!(", test {}", text::number(test.score.mean)));
         format!("{}{}", self.verb(), score.unwrap_or_default())
     }
 
     /// Headings and sentences.
     fn lines(&self) -> Vec<(&'static str, String)> {
         let validation = text::count(self.validation_steps);
+        let cut = match self.unfinished_validation_episodes {
+            0 => String::new(),
+            cut => format!(
+                "; {} cut at twice the longest in training",
+                text::counted(cut, "episode was", "episodes were")
+            ),
+        };
         let kept = |step| {
-            format!("the policy of step {}, after {validation} validation steps", text::count(step))
+            format!(
+                "the policy of step {}, after {validation} validation steps{cut}",
+                text::count(step)
+            )
         };
         let mut lines = Vec::from_iter(self.kept_step.map(|step| ("Kept", kept(step))));
         if let (Some(share), Some(_)) =
-            (self.train_mean_return, self.eval.and_then(|test| test.exact_success))
+            (self.train_mean_return, self.eval.as_ref().and_then(|test| test.exact_success))
         {
             lines.push((
                 "Train",
                 format!("{:.1}% of the training episodes reached the goal", 100.0 * share),
             ));
         }
-        lines.extend(self.eval.map_or(vec![("Score", "not tested".into())], |test| test.lines()));
+        lines.extend(self.eval.as_ref().map_or(vec![("Score", "not tested".into())], Test::lines));
+        let SecondsByPart { environment, learning, validation, test } = self.seconds_by_part;
+        lines.extend((self.seconds_by_part != SecondsByPart::default()).then(|| {
+            ("Time", format!("environment {environment:.2} s, learning {learning:.2} s, validation {validation:.2} s, test {test:.2} s"))
+        }));
         lines
     }
 

@@ -1,19 +1,22 @@
 //! A run as reports and `play` show it.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
-use bellows_algos::{Fault, Policy};
-use bellows_envs::{Env, MakeEnv, Purpose, Runner, Seed, Space, Status};
+use bellows_algos::{Fault, Policy, Snapshot, Stage};
+use bellows_envs::{Env, Space};
 use bellows_runs::{
-    RunFolder, failed,
-    film::{Film, Frame},
+    RunFolder, failed, read_limited,
     report::{Report, Section, Subject, ValueMap},
     write_whole,
 };
 
-use super::{Outcome, Summary, test::all_states};
+use super::{Outcome, Summary, film::Showing, test::all_states};
 use crate::{
     config::{Config, value},
+    control::Control,
     display::text,
     error::Error,
 };
@@ -21,29 +24,10 @@ use crate::{
 /// The folder of a report's plots.
 pub const PLOTS: &str = "plots";
 /// A report shows at most this much of an episode.
-const REPORT_STEPS: usize = 1000;
+pub const REPORT_STEPS: u64 = 1000;
+const MOST_FILM_MIB: u64 = 4;
 /// Values without a map are worth showing only as a small table.
 const MOST_TABLE_ROWS: usize = 64;
-
-/// Up to `most_steps` of the first test episode of `seed`, if the environment has a picture.
-pub fn film(
-    policy: &mut Policy,
-    make: MakeEnv<'_>,
-    seed: Seed,
-    most_steps: usize,
-) -> Result<Option<Film>, Fault> {
-    let env = make();
-    let Some(scenery) = env.scenery() else { return Ok(None) };
-    let mut runner = Runner::start(env, seed.stream(Purpose::Test(0)))?;
-    let frame =
-        |runner: &Runner| Frame { figures: runner.env().figures(), score: runner.episode().score };
-    let mut frames = vec![frame(&runner)];
-    while runner.status() == Status::Running && frames.len() <= most_steps {
-        runner.step(policy.action(runner.observation())?)?;
-        frames.push(frame(&runner));
-    }
-    Ok(Some(Film { scenery, frames }))
-}
 
 /// The policy's scores for every state, if those are few or lie on a map.
 pub fn values(policy: &mut Policy, env: &dyn Env, algo: &str) -> Result<Option<ValueMap>, Fault> {
@@ -67,11 +51,16 @@ fn facts(summary: &Summary) -> Vec<(String, String)> {
     let mut facts = Vec::new();
     let mut add =
         |name: &str, fact: Option<String>| facts.extend(fact.map(|fact| (name.to_owned(), fact)));
-    let (test, rate) = (summary.eval, |share: f64| format!("{:.1}%", 100.0 * share));
+    let (test, rate) = (summary.eval.as_ref(), |share: f64| format!("{:.1}%", 100.0 * share));
     let success = test.and_then(|test| test.exact_success);
     add("Test mean", test.map(|test| text::number(test.score.mean)));
     add("Test std", test.map(|test| text::number(test.score.std)));
     add("Test variance", test.map(|test| text::number(test.score.variance)));
+    add("Test steps", test.and_then(|test| test.caveat()));
+    add("Play", test.filter(|test| test.sampled).map(|_| "Sampled".into()));
+    for (name, mean) in test.iter().flat_map(|test| &test.info) {
+        add(&format!("Test {name}"), Some(text::number(*mean)));
+    }
     add("Exact success", success.map(rate));
     add(
         "Best possible",
@@ -90,15 +79,10 @@ fn facts(summary: &Summary) -> Vec<(String, String)> {
     facts
 }
 
-/// A run for a report. One that is unfinished may have no summary, or no policy yet.
-pub fn subject(
-    folder: &RunFolder,
-    config: &Config,
-    summary: Option<&Summary>,
-    player: Option<(&mut Policy, MakeEnv<'_>)>,
-) -> Result<Subject, Error> {
+/// A run for a report. One that is unfinished may have no summary.
+pub fn subject(folder: &RunFolder, config: &Config, summary: Option<&Summary>) -> Subject {
     let settings = value::flatten(&config.portable());
-    let mut subject = Subject {
+    Subject {
         label: config.title(),
         runs: vec![folder.path().into()],
         facts: summary.map_or(vec![("Ending".into(), "Unfinished".into())], facts),
@@ -106,15 +90,25 @@ pub fn subject(
             .into_iter()
             .map(|(key, setting)| (key, value::brief(&setting)))
             .collect(),
+        gif: read_limited(&folder.file(RunFolder::FILM), MOST_FILM_MIB).ok(),
         ..Subject::default()
-    };
-    if let Some((policy, make)) = player {
-        subject.film =
-            film(policy, make, config.common.seed, REPORT_STEPS).map_err(Error::failed)?;
-        subject.values =
-            values(policy, make().as_ref(), &config.common.algo).map_err(Error::failed)?;
     }
-    Ok(subject)
+}
+
+/// Adds the film and the values of a policy in a Rust environment.
+pub fn illustrate(
+    subject: &mut Subject,
+    config: &Config,
+    snapshot: &mut Snapshot,
+    stage: &mut Stage<'_>,
+) -> Result<(), Error> {
+    let Some(env) = stage.envs.scalar(stage.copies.start) else { return Ok(()) };
+    subject.values =
+        values(&mut snapshot.policy, env, &config.common.algo).map_err(Error::failed)?;
+    let (seed, control) = (config.common.seed, &Control::default());
+    let film = Showing { snapshot, stage, seed, most_steps: REPORT_STEPS, control }.film();
+    subject.film = film.map_err(Error::failed)?.map(|(film, _)| film);
+    Ok(())
 }
 
 /// Subjects overlay where they share an environment.
@@ -145,13 +139,25 @@ pub fn report_on(subjects: Vec<(&Config, Subject)>) -> Report {
     Report { title, sections, ..Report::default() }
 }
 
-/// Writes the page to `page`, and each plot into the folder `plots`.
-pub fn write_report(report: &Report, page: &Path, plots: &Path) -> Result<(), Error> {
+/// Each plot in the folder `plots`, and last the page.
+pub fn report_files(
+    report: &Report,
+    page: &Path,
+    plots: &Path,
+) -> Result<Vec<(PathBuf, Vec<u8>)>, Error> {
     let rendered = report.render()?;
+    let figures = rendered.figures.into_iter().map(|(name, svg)| (plots.join(name), svg.into()));
+    Ok(figures.chain([(page.into(), rendered.html.into())]).collect())
+}
+
+/// Writes a report into a folder of Bellows' own.
+pub fn write_report(report: &Report, page: &Path, plots: &Path) -> Result<(), Error> {
     fs::create_dir_all(plots).map_err(|error| failed("create", plots, error))?;
-    for (name, svg) in rendered.figures {
-        let path = plots.join(name);
-        fs::write(&path, svg).map_err(|error| failed("write", &path, error))?;
+    for (path, bytes) in report_files(report, page, plots)? {
+        match path == page {
+            true => write_whole(&path, &bytes),
+            false => fs::write(&path, bytes).map_err(|error| failed("write", &path, error)),
+        }?;
     }
-    Ok(write_whole(page, rendered.html.as_bytes())?)
+    Ok(())
 }

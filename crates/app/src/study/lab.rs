@@ -1,7 +1,5 @@
 //! The four lab experiments as the arms of a study, and their results beside the reported ones.
 
-use std::sync::atomic::AtomicBool;
-
 use bellows_envs::Seed;
 use bellows_models::Backend;
 use bellows_runs::{RunFolder, report::Table, statistics};
@@ -9,12 +7,13 @@ use serde_json::{Value, json};
 
 use super::{
     Label, Run,
-    statistics::{Tally, alike, compare},
+    statistics::{Tally, compare},
 };
 use crate::{
     cli::RunArguments,
     commands::cpu,
     config::{Config, Request},
+    control::Control,
     display::text,
     error::Error,
     run::{Saved, Summary, Test},
@@ -74,18 +73,11 @@ pub struct Findings {
 /// The test of a run's last policy.
 fn last_test(tally: &Tally<'_>, summary: &Summary) -> Result<Option<Test>, Error> {
     if summary.error.is_some() || summary.kept_step == Some(summary.steps) {
-        return Ok(summary.eval);
+        return Ok(summary.eval.clone());
     }
     let folder = RunFolder::open(&Run { arm: tally.arm, seed: summary.seed }.path())?;
-    let Saved { config, mut policy, make } = Saved::open(&folder, true, &cpu()?)?;
-    let tested = Test::run(
-        &mut policy,
-        &make,
-        config.common.eval.episodes,
-        Seed(summary.seed),
-        &AtomicBool::new(false),
-    )?;
-    Ok(tested.map(|(test, _)| test))
+    let control = Control::default();
+    Saved::own(&folder, true, &cpu()?, &control, false)?.test(Seed(summary.seed), &control)
 }
 
 /// In words, and as JSON.
@@ -97,7 +89,7 @@ fn spread(values: &[f64]) -> (String, Value) {
         (statistics::median(values), statistics::mean(values).map(|mean| mean.value));
     let std = statistics::sample_std(values);
     let [shown_median, shown_mean, shown_std] =
-        [median, mean, std].map(|value| value.map_or("-".into(), alike(values)));
+        [median, mean, std].map(|value| value.map_or("-".into(), text::alike(values)));
     let json = json!({ "median": median, "mean": mean, "std": std, "values": values });
     (format!("{shown_median} (mean {shown_mean}, sd {shown_std})"), json)
 }
@@ -132,7 +124,7 @@ impl Findings {
             } else {
                 let measures = [
                     ("training success", tally.each(|summary| summary.train_mean_return)),
-                    ("exact success", tally.each(|summary| summary.eval?.exact_success)),
+                    ("exact success", tally.each(|summary| summary.eval.as_ref()?.exact_success)),
                 ];
                 add(measures[0].0, &measures[0].1, &[]);
                 add(measures[1].0, &measures[1].1, &last);

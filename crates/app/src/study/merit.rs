@@ -18,7 +18,7 @@ impl Merit {
     fn of(run: Run<'_>) -> Self {
         let validation = run.arm.config.common.eval.validation;
         let summary = run.result().filter(|summary| summary.error.is_none());
-        let tested = summary.as_ref().and_then(|summary| summary.eval);
+        let tested = summary.as_ref().and_then(|summary| summary.eval.as_ref());
         let whole_score = tested.map_or(f64::NEG_INFINITY, |test| test.best_estimate());
         let steps =
             summary.filter(|_| validation.keeps()).map(|run| run.solved_step.unwrap_or(run.steps));

@@ -25,6 +25,7 @@ use toml::Table;
 pub use self::{arms::arms, results::Results, search::Search};
 use crate::{
     config::{Config, FORMAT, Layer, read_table, value},
+    control::Control,
     display::text,
     error::Error,
     run::{self, Outcome, Summary},
@@ -106,8 +107,8 @@ fn store(config: &Config, folder: &Path, name: &str) -> Result<(), Error> {
 }
 
 /// Refuses settings that `train` would refuse.
-fn check(config: &Config) -> Result<(), Error> {
-    run::untrained(config, &config.factory()?, &config.common.backend.open()?).map(drop)
+fn check(config: &Config, control: &Control) -> Result<(), Error> {
+    run::Prepared::new(config, control).map(drop)
 }
 
 /// The folder `out`, or else a new one under `runs/`.
@@ -126,8 +127,11 @@ impl Run<'_> {
         (summary.ending == Outcome::Failed || summary.is_final(&self.arm.config)).then_some(summary)
     }
 
+    /// Whether it needs no more work, not even a policy file written again.
     pub fn is_done(&self) -> bool {
-        self.result().is_some()
+        let is_whole =
+            || RunFolder::open(&self.path()).is_ok_and(|folder| run::has_sound_policies(&folder));
+        self.result().is_some_and(|summary| summary.ending == Outcome::Failed || is_whole())
     }
 }
 
@@ -143,13 +147,13 @@ impl Study {
     ) -> Result<(Self, Lock), Error> {
         check_size(arms.len(), &seeds)?;
         for (label, config) in &arms {
-            check(config)
+            check(config, &Control::default())
                 .map_err(|error| if arms.len() > 1 { error.within(&label.name) } else { error })?;
         }
         let first = &arms[0].1;
         let name = match kind {
             Kind::Lab => "reproduce".into(),
-            Kind::Study => format!("study-{}-{}", first.common.algo, first.env.id()),
+            Kind::Study => format!("study-{}-{}", first.common.algo, first.env.short_name()),
         };
         let (folder, lock) = claim(out, &name)?;
         Ok((Self::fill(folder, kind, arms, seeds)?, lock))

@@ -1,5 +1,6 @@
 //! A study's results as a table, as JSON and CSV, and as a report.
 
+use bellows_algos::Stage;
 use bellows_runs::{
     RunFolder,
     report::{Report, Table},
@@ -9,10 +10,11 @@ use serde_json::{Value, json};
 
 use super::{
     Kind, Run, Study, lab,
-    statistics::{Tally, alike, compare, with_interval},
+    statistics::{Tally, compare, with_interval},
 };
 use crate::{
     commands::cpu,
+    control::Control,
     display::text,
     environment::Environment,
     error::Error,
@@ -41,8 +43,9 @@ impl<'a> Results<'a> {
         let mut comparisons = Vec::new();
         for index in 0..tallies.len() {
             let peers = tallies.iter().filter(|other| other.is_comparable(&tallies[index]));
-            let lowest =
-                peers.flat_map(Tally::done).filter_map(|summary| Some(summary.eval?.score.min));
+            let lowest = peers
+                .flat_map(Tally::done)
+                .filter_map(|summary| Some(summary.eval.as_ref()?.score.min));
             tallies[index].floor = lowest.reduce(f64::min);
             if let Some(base) =
                 tallies[..index].iter().position(|other| other.is_comparable(&tallies[index]))
@@ -82,7 +85,7 @@ impl<'a> Results<'a> {
         ];
         let row = |tally: &Tally<'_>| {
             let (scores, done) = (tally.scores(), tally.done().count());
-            let exact = tally.each(|summary| summary.eval?.exact_success);
+            let exact = tally.each(|summary| summary.eval.as_ref()?.exact_success);
             let share = tally.solved().and_then(|solved| statistics::share(solved, done));
             vec![
                 tally.label.name.clone(),
@@ -91,8 +94,8 @@ impl<'a> Results<'a> {
                 } else {
                     format!("{done} of {}", tally.seeds.len())
                 },
-                with_interval(statistics::mean(&scores), alike(&scores)),
-                with_interval(statistics::iqm(&scores), alike(&scores)),
+                with_interval(statistics::mean(&scores), text::alike(&scores)),
+                with_interval(statistics::iqm(&scores), text::alike(&scores)),
                 with_interval(statistics::mean(&exact), |chance| {
                     format!("{:.3}", chance.clamp(0.0, 1.0))
                 }),
@@ -181,7 +184,7 @@ impl<'a> Results<'a> {
                 "env": tally.arm.config.env.id(),
                 "settings": tally.label.settings,
                 "runs": Vec::from_iter(tally.arm.runs(self.study.seeds.clone()).map(|run| run.path().display().to_string())),
-                "scores": Vec::from_iter(tally.seeds.iter().map(|(_, summary)| Some(summary.as_ref()?.eval?.score.mean))),
+                "scores": Vec::from_iter(tally.seeds.iter().map(|(_, summary)| Some(summary.as_ref()?.eval.as_ref()?.score.mean))),
                 "mean": mean.map(|mean| mean.value),
                 "ci95": mean.and_then(|mean| mean.interval),
                 "iqm": iqm.map(|iqm| iqm.value),
@@ -274,7 +277,7 @@ impl<'a> Results<'a> {
                 tally
                     .done()
                     .filter(|summary| summary.error.is_none())
-                    .filter_map(|summary| Some((summary.eval?.score.mean, summary))),
+                    .filter_map(|summary| Some((summary.eval.as_ref()?.score.mean, summary))),
             );
             tested.sort_by(|a, b| a.0.total_cmp(&b.0));
             let can_play =
@@ -283,17 +286,22 @@ impl<'a> Results<'a> {
                 tested.get(tested.len() / 2).filter(|_| can_play).map(|(_, summary)| summary);
             // The figures stand without the picture, so a policy that is gone does not stop the report.
             let mut saved = middle.and_then(|summary| {
-                Saved::open(&RunFolder::open(&path(summary)).ok()?, false, &cpu().ok()?).ok()
+                Saved::own(
+                    &RunFolder::open(&path(summary)).ok()?,
+                    false,
+                    &cpu().ok()?,
+                    &Control::default(),
+                    true,
+                )
+                .ok()
             });
             let facts = Vec::from_iter(saved.as_ref().map(|saved| {
                 ("Pictured".into(), format!("seed {}, the median", saved.config.common.seed.0))
             }));
-            let mut subject = match &mut saved {
-                Some(Saved { config, policy, make }) => {
-                    run::subject(&self.study.folder, config, None, Some((policy, make)))?
-                }
-                None => run::subject(&self.study.folder, config, None, None)?,
-            };
+            let mut subject = run::subject(&self.study.folder, config, None);
+            if let Some(Saved { config, snapshot, envs, .. }) = &mut saved {
+                run::illustrate(&mut subject, config, snapshot, &mut Stage::of(&mut **envs))?;
+            }
             subject.facts = facts;
             subject.label = tally.label.name.clone();
             subject.settings.retain(|(key, _)| key != "seed");

@@ -3,11 +3,7 @@
 //! Every choice follows from the seed and from finished runs. So a resume simply searches again,
 //! and finds the runs that it has had already done.
 
-use std::{
-    ops::Range,
-    path::Path,
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::{fs, ops::Range, path::Path};
 
 use bellows_algos::SettingError;
 use bellows_envs::{Purpose, Stream};
@@ -22,6 +18,7 @@ use super::{
 };
 use crate::{
     config::{Config, FORMAT, Layer, read_table, value},
+    control::Control,
     display::text,
     error::Error,
 };
@@ -90,6 +87,7 @@ impl Search {
             "eval.episodes",
             "is 0, but a search needs test scores",
         )?;
+        let check = |config: &Config| check(config, &Control::default());
         check(&start)?;
         for dimension in dimensions(&space, &start)? {
             let varied = |position| {
@@ -103,7 +101,8 @@ impl Search {
             // One end may clash with a setting that the search changes too, but not all of them.
             ends.iter().map(check).reduce(Result::or).transpose()?;
         }
-        let (folder, lock) = claim(out, &format!("tune-{}-{}", start.common.algo, start.env.id()))?;
+        let (folder, lock) =
+            claim(out, &format!("tune-{}-{}", start.common.algo, start.env.short_name()))?;
         Arm::create(folder.file(START), &start)?;
         folder.write(
             Self::FILE,
@@ -147,25 +146,33 @@ impl Search {
     }
 
     /// The first round is drawn evenly.
-    fn draw(&self, number: usize, ranked: &[Trial], stream: &mut Stream) -> Result<Trial, Error> {
+    fn draw(
+        &self,
+        number: usize,
+        ranked: &[Trial],
+        stream: &mut Stream,
+        control: &Control,
+    ) -> Result<Trial, Error> {
         let suggest = |(index, dimension): (usize, &Dimension)| match ranked {
             [] => dimension.at(stream.random()),
             _ => dimension.suggest(ranked.iter().map(|trial| trial.positions[index]), stream),
         };
         let positions = Vec::from_iter(self.space.iter().enumerate().map(suggest));
         let config = self.start.with(&[Layer::new("--vary", self.settings(&positions))]);
-        let arm = match config.and_then(|config| check(&config).map(|()| config)) {
+        let arm = match config.and_then(|config| check(&config, control).map(|()| config)) {
             Ok(config) => Ok(Arm::create(self.folder.file(&format!("trial-{number}")), &config)?),
+            Err(Error::Interrupted) => return Err(Error::Interrupted),
             Err(error) => Err(error),
         };
         Ok(Trial { number, positions, arm, merits: Vec::new() })
     }
 
-    pub fn run(&self, jobs: Option<u64>, stop: &AtomicBool) -> Result<Finding, Error> {
+    /// With `force`, it replaces a result that the user has edited.
+    pub fn run(&self, jobs: Option<u64>, force: bool, control: &Control) -> Result<Finding, Error> {
         let train = |runs: Vec<Run<'_>>, activity: &str| {
             let left = Vec::from_iter(runs.into_iter().filter(|run| !run.is_done()));
-            let errors = pool::train(&left, jobs, activity, stop)?;
-            if stop.load(Ordering::Relaxed) {
+            let errors = pool::train(&left, jobs, activity, &control.stop)?;
+            if control.is_stopped() {
                 return Err(Error::Interrupted);
             }
             errors.into_iter().next().map_or(Ok(()), |error| Err(Error::Failed(error)))
@@ -187,7 +194,7 @@ impl Search {
             let activity =
                 format!("Trials {} to {} of {}", numbers.start(), numbers.end(), self.trials);
             let mut round = numbers
-                .map(|number| self.draw(number, &ranked, &mut stream))
+                .map(|number| self.draw(number, &ranked, &mut stream, control))
                 .collect::<Result<Vec<_>, _>>()?;
             advance(&mut round, 0, &activity)?;
 
@@ -242,7 +249,7 @@ impl Search {
             Study::fill(self.folder.inner(CONFIRMATION), Kind::Study, arms, CONFIRMING_SEEDS)
         })?;
         train(study.runs(), "Confirming")?;
-        self.conclude(&study, winner)
+        self.conclude(&study, winner, force)
     }
 
     fn table(&self, ranked: &[Trial]) -> Table {
@@ -276,20 +283,27 @@ impl Search {
         }
     }
 
-    fn conclude(&self, study: &Study, winner: &Trial) -> Result<Finding, Error> {
+    fn conclude(&self, study: &Study, winner: &Trial, force: bool) -> Result<Finding, Error> {
         let results = Results::of(study)?;
         results.store()?;
         let [start, tuned] = [0, 1].map(|index| &study.arms[index].1);
         let chance = Merit::improvement([tuned, start].map(|arm| arm.runs(CONFIRMING_SEEDS)));
         let is_confirmed =
             chance.and_then(|chance| chance.interval).is_some_and(|[low, _]| low > 0.5);
-        store(&if is_confirmed { tuned } else { start }.config, self.folder.path(), BEST)?;
+        let chosen = &if is_confirmed { tuned } else { start }.config;
+        let is_edited =
+            fs::read(self.folder.file(BEST)).is_ok_and(|text| text != chosen.to_toml().as_bytes());
+        if force || !is_edited {
+            store(chosen, self.folder.path(), BEST)?;
+        }
 
         let (best, settings) =
             (self.folder.file(BEST).display().to_string(), &study.arms[1].0.settings);
         let listed =
             settings.iter().map(|(key, given)| format!("  {key} = {}\n", value::brief(given)));
-        let held = if is_confirmed {
+        let held = if is_edited && !force {
+            "other text than this search would write, and is left as it is; `resume --force` replaces it"
+        } else if is_confirmed {
             "the tuned settings"
         } else {
             "the starting settings, since the winner is not shown to be better"

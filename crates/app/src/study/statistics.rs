@@ -36,6 +36,7 @@ impl Tally<'_> {
         self.each(|summary| {
             summary
                 .eval
+                .as_ref()
                 .map(|test| test.score.mean)
                 .or(self.floor.filter(|_| summary.error.is_some()))
         })
@@ -44,7 +45,7 @@ impl Tally<'_> {
     fn has_solved(&self, summary: &Summary) -> bool {
         let solved = self.arm.config.common.eval.validation.solved;
         summary.ending != Outcome::Failed
-            && summary.eval.is_some_and(|test| test.best_estimate() >= solved)
+            && summary.eval.as_ref().is_some_and(|test| test.best_estimate() >= solved)
     }
 
     /// The step at which this seed solved the task, if its test shows that and validation saw when.
@@ -71,18 +72,15 @@ impl Tally<'_> {
     /// Whether its scores are of the same task as `other`'s.
     pub fn is_comparable(&self, other: &Self) -> bool {
         let [ours, its] = [self, other].map(|tally| &tally.arm.config.common.env);
+        let arguments = [self, other].map(|tally| tally.arm.config.evaluation_kwargs());
         let unshaped = |options: &bellows_envs::EnvOptions| bellows_envs::EnvOptions {
             shaped: false,
             ..options.clone()
         };
-        ours.id == its.id && unshaped(&ours.options) == unshaped(&its.options)
+        ours.id == its.id
+            && unshaped(&ours.options) == unshaped(&its.options)
+            && arguments[0] == arguments[1]
     }
-}
-
-/// Writes numbers with the digits that suit the largest of `values`.
-pub fn alike(values: &[f64]) -> impl Fn(f64) -> String + Copy + use<> {
-    let digits = if values.iter().all(|value| value.abs() < 10.0) { 3 } else { 1 };
-    move |value| format!("{value:.digits$}")
 }
 
 /// Such as `0.55 (0.41 to 0.69)`.

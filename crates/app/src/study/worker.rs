@@ -1,43 +1,35 @@
 //! The process that trains a study's runs, here or on a node of a cluster.
 
-use std::{
-    io,
-    path::Path,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Duration,
-};
+use std::{io, path::Path, sync::atomic::Ordering, time::Duration};
 
 use bellows_runs::{FolderError, RunFolder};
 
 use super::{Arm, Run, Study};
 use crate::{
-    commands::stop_on_signals,
     config::{Layer, value},
+    control::Control,
     error::Error,
     run::{self, Audience, Outcome},
 };
 
 /// Trains one run. The study stops it by closing its standard input, as the study's death does too.
 pub fn work(arm: &Path, seed: u64) -> Result<(), Error> {
-    let stop = stop_on_signals()?;
-    let tether = Arc::clone(&stop);
+    let control = Control::by_signals()?;
+    let tether = control.stop.clone();
     std::thread::spawn(move || {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
         tether.store(true, Ordering::Relaxed);
     });
-    finish(Run { arm: &Arm::open(arm.into())?, seed }, &stop)
+    finish(Run { arm: &Arm::open(arm.into())?, seed }, &control)
 }
 
 /// Trains every `count`th run of a study, from the one at `index`.
 pub fn task(study: &Path, index: usize, count: usize) -> Result<(), Error> {
-    let stop = stop_on_signals()?;
+    let control = Control::by_signals()?;
     let study = Study::open(RunFolder::open_marked(study, &[Study::FILE])?)?;
     let mut outcome = Ok(());
     for run in study.runs().into_iter().skip(index).step_by(count) {
-        match finish(run, &stop) {
+        match finish(run, &control) {
             Err(Error::Interrupted) => return Err(Error::Interrupted),
             Err(error) => outcome = outcome.and(Err(error.within(run.path().display()))),
             Ok(()) => {}
@@ -47,7 +39,7 @@ pub fn task(study: &Path, index: usize, count: usize) -> Result<(), Error> {
 }
 
 /// Starts `run` or goes on with it. If another process has it, that one comes first.
-fn finish(run: Run<'_>, stop: &Arc<AtomicBool>) -> Result<(), Error> {
+fn finish(run: Run<'_>, control: &Control) -> Result<(), Error> {
     let config = run
         .arm
         .config
@@ -58,7 +50,7 @@ fn finish(run: Run<'_>, stop: &Arc<AtomicBool>) -> Result<(), Error> {
             .store(RunFolder::CONFIG, |contents| Ok(RunFolder::create_at(&run.path(), contents))),
     };
     let (folder, lock) = loop {
-        if stop.load(Ordering::Relaxed) {
+        if control.is_stopped() {
             return Err(Error::Interrupted);
         }
         match claim()? {
@@ -69,7 +61,7 @@ fn finish(run: Run<'_>, stop: &Arc<AtomicBool>) -> Result<(), Error> {
     if run.is_done() {
         return Ok(());
     }
-    match run::resume(&config, &folder, &lock, Audience::Study, stop) {
+    match run::resume(&config, &folder, &lock, Audience::Study, control) {
         // A run that diverged is a result.
         Err(_) if run.result().is_some_and(|summary| summary.ending == Outcome::Failed) => Ok(()),
         Ok(summary) if !summary.is_final(&config) => Err(Error::Interrupted),

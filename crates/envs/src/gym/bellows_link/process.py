@@ -1,0 +1,91 @@
+"""The pipes to Bellows, and ending when it does. worker.rs describes the frames."""
+
+from __future__ import annotations
+
+import atexit
+import importlib
+import os
+import select
+import signal
+import struct
+import sys
+import time
+from typing import BinaryIO
+
+GREETING = b"\nbellows link\n"
+HEADER = struct.Struct("<BI")
+DONE, FAILED = range(2)
+SECONDS_TO_NOTICE = 0.2
+SECONDS_TO_CLOSE = 1.0
+
+
+class Link:
+    def __init__(self, requests: BinaryIO, replies: BinaryIO) -> None:
+        self.requests, self.replies = requests, replies
+
+    @classmethod
+    def open(cls) -> Link:
+        """Takes the link off standard input and output, where an environment might read or print."""
+        link = cls(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        if sys.platform != "win32":
+            start_watchdog(link.requests)
+        link.replies.write(GREETING)
+        try:
+            importlib.import_module("gymnasium")
+        except ModuleNotFoundError as error:
+            problem = (
+                f"{sys.executable} has no module {error.name!r}; install Gymnasium with "
+                f"`{sys.executable} -m pip install gymnasium`, or set BELLOWS_PYTHON to a Python that has it"
+            )
+            link.send(FAILED, problem.encode())
+            sys.exit()
+        return link
+
+    def receive(self) -> tuple[int, bytes] | None:
+        header = self.requests.read(HEADER.size)
+        if not header:
+            return None
+        operation, length = HEADER.unpack(header)
+        return operation, self.requests.read(length)
+
+    def send(self, code: int, payload: bytes) -> None:
+        self.replies.write(HEADER.pack(code, len(payload)) + payload)
+        self.replies.flush()
+
+
+def start_watchdog(requests: BinaryIO) -> None:
+    """Once Bellows has hung up, interrupts this process so that it closes its copies, and then ends its group.
+
+    A thread would not do: an environment that is stuck in C code may hold the interpreter's lock.
+    """
+    worker = os.getpid()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    watchdog = os.fork()
+    if watchdog == 0:
+
+        def worker_outlives(seconds: float) -> bool:
+            deadline = time.monotonic() + seconds
+            while os.getppid() == worker and time.monotonic() < deadline:
+                time.sleep(0.01)
+            return os.getppid() == worker
+
+        hangup = select.poll()
+        hangup.register(requests, select.POLLHUP)
+        while os.getppid() == worker and not hangup.poll(100):
+            pass
+        try:
+            if worker_outlives(SECONDS_TO_NOTICE):
+                os.kill(worker, signal.SIGINT)
+                worker_outlives(SECONDS_TO_CLOSE)
+        finally:
+            os.killpg(0, signal.SIGKILL)
+
+    @atexit.register
+    def dismiss_the_group() -> None:
+        if os.getpid() == worker:
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            os.killpg(0, signal.SIGTERM)
+            os.kill(watchdog, signal.SIGKILL)
+            os.waitpid(watchdog, 0)

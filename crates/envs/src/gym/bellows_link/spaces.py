@@ -1,0 +1,119 @@
+"""Observations and actions as bytes."""
+
+from __future__ import annotations
+
+import math
+import operator
+import struct
+import sys
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from bellows_link.errors import OLD_API, LinkError, brief
+
+INDEX = struct.Struct("<Q")
+FLOAT32 = np.dtype("<f4")
+
+
+class Indices:
+    """A Discrete space, or a Tuple or MultiDiscrete of several, numbered from 0 with the last part fastest."""
+
+    size = INDEX.size
+    is_integer_box = False
+
+    def __init__(self, space: Any, starts: Any, counts: Any) -> None:
+        self.space, self.is_single = space, isinstance(space, spaces.Discrete)
+        self.parts = [(int(start), int(count)) for start, count in zip(starts, counts)]
+        self.is_renumbered = any(start for start, _ in self.parts)
+
+    def describe(self) -> Any:
+        count = math.prod(count for _, count in self.parts)
+        if count > sys.maxsize:
+            raise LinkError(f"the space {self.space} has too many values to number")
+        return count
+
+    def encode(self, observation: Any) -> bytes:
+        index = 0
+        try:
+            values = (observation,) if self.is_single else getattr(observation, "flat", observation)
+            if len(values) != len(self.parts):
+                raise ValueError
+            for value, (start, count) in zip(values, self.parts):
+                digit = operator.index(value) - start
+                if not 0 <= digit < count:
+                    raise ValueError
+                index = index * count + digit
+        except (TypeError, ValueError):
+            raise LinkError(f"the observation {brief(observation)} is not in the space {self.space}") from None
+        return INDEX.pack(index)
+
+    def decode(self, payload: bytes, offset: int) -> Any:
+        return self.parts[0][0] + INDEX.unpack_from(payload, offset)[0]
+
+
+class Vectors:
+    """A Box space, flattened to float32."""
+
+    is_renumbered = False
+
+    def __init__(self, space: Any) -> None:
+        self.space, self.shape = space, space.shape
+        self.size = FLOAT32.itemsize * space.low.size
+        self.is_integer_box = space.dtype.kind != "f"
+
+    def describe(self) -> Any:
+        return [bound.astype(FLOAT32).ravel().view("<u4").tolist() for bound in (self.space.low, self.space.high)]
+
+    def encode(self, observation: Any) -> bytes:
+        array = np.asarray(observation, FLOAT32)
+        if array.shape != self.shape:
+            raise LinkError(f"the observation has the shape {array.shape}, but its space has {self.shape}")
+        return array.tobytes()
+
+    def decode(self, payload: bytes, offset: int) -> Any:
+        action: Any = np.ndarray(self.shape, FLOAT32, bytearray(payload[offset : offset + self.size]))
+        space = self.space
+        if space.dtype == FLOAT32:
+            return action
+        if self.is_integer_box:
+            action = action.round()
+        # A bound that was rounded to float32 may lie just outside the true one.
+        return np.asarray(action.astype(float).clip(space.low, space.high), space.dtype)
+
+
+def action_codec(env: Any) -> Indices | Vectors:
+    space = space_of(env, "action")
+    if not isinstance(space, (spaces.Box, spaces.Discrete)):
+        raise LinkError(f"the action space {space} is not supported; it must be a Box or a Discrete")
+    return simple_codec(space)
+
+
+def observation_codec(env: Any) -> Indices | Vectors:
+    space = space_of(env, "observation")
+    if isinstance(space, (spaces.Box, spaces.Discrete)):
+        return simple_codec(space)
+    if isinstance(space, spaces.MultiDiscrete):
+        return Indices(space, space.start.flat, space.nvec.flat)
+    if isinstance(space, spaces.Tuple):
+        parts = [part for part in space.spaces if isinstance(part, spaces.Discrete)]
+        if len(parts) == len(space.spaces):
+            return Indices(space, [part.start for part in parts], [part.n for part in parts])
+    raise LinkError(
+        f"the observation space {space} is not supported; it must be a Box, a Discrete, a MultiDiscrete "
+        "or a Tuple of Discrete. gymnasium.wrappers.FlattenObservation makes a Box of it"
+    )
+
+
+def simple_codec(space: Any) -> Indices | Vectors:
+    return Vectors(space) if isinstance(space, spaces.Box) else Indices(space, [space.start], [space.n])
+
+
+def space_of(env: Any, role: str) -> Any:
+    space = getattr(env, f"{role}_space", None)
+    if space is None:
+        raise LinkError(f"it has no `{role}_space`; set one in its constructor")
+    if type(space).__module__.startswith("gym."):
+        raise LinkError(f"its {role} space comes from the package `gym`; {OLD_API}")
+    return space

@@ -1,0 +1,311 @@
+//! Copies of a Python environment, spread over worker processes.
+
+use std::time::{Duration, Instant};
+
+use rand::RngExt;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value as Json, json};
+
+use super::worker::{Operation, Worker};
+use crate::{
+    Batch, EnvError, Info, Outcomes, Picture, Space, Spec, Statistics, Status, Step, Stream, Value,
+    VecEnv,
+};
+
+/// How long the copies may take to close, unless the run was stopped.
+const TIME_TO_CLOSE: Duration = Duration::from_secs(60);
+
+/// What a worker says of a copy that it has built.
+#[derive(Clone, PartialEq, Deserialize)]
+pub(super) struct Description {
+    observations: DescribedSpace,
+    actions: DescribedSpace,
+    step_limit: Option<u64>,
+    is_renumbered: bool,
+    has_integer_actions: bool,
+    may_have_statistics: bool,
+    renders: bool,
+    seconds_per_step: f32,
+}
+
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(untagged)]
+enum DescribedSpace {
+    Count(usize),
+    /// As bits, since JSON has no infinity.
+    Bounds([Vec<u32>; 2]),
+}
+
+impl Description {
+    pub fn spec(&self) -> Spec {
+        let [observations, actions] =
+            [&self.observations, &self.actions].map(|space| match space {
+                DescribedSpace::Count(count) => Space::Discrete(*count),
+                DescribedSpace::Bounds(bounds) => {
+                    let [low, high] = bounds
+                        .each_ref()
+                        .map(|bits| bits.iter().copied().map(f32::from_bits).collect());
+                    Space::Box { low, high }
+                }
+            });
+        Spec { observations, actions, step_limit: self.step_limit.unwrap_or(Spec::NO_LIMIT) }
+    }
+}
+
+/// Copies of a Gymnasium environment. Copy `n` lives in worker `n % processes`, and the workers
+/// step at the same time. Dropping this closes every copy.
+pub struct GymVecEnv {
+    id: String,
+    description: Description,
+    spec: Spec,
+    workers: Workers,
+    /// For each copy, whether its latest step gave any `info`.
+    has_info: Vec<bool>,
+}
+
+/// Processes that end together.
+#[derive(Default)]
+pub(super) struct Workers(pub Vec<Worker>);
+
+impl Workers {
+    /// Reads the next reply of each of `asked`, even after a failure, so that none is left behind.
+    pub fn gather(
+        &mut self,
+        asked: impl Iterator<Item = usize>,
+        deadline: Option<Instant>,
+        mut read: impl FnMut(usize, &[u8]) -> Result<(), EnvError>,
+    ) -> Result<(), EnvError> {
+        let mut outcome = Ok(());
+        for index in asked {
+            match self.0[index].receive(deadline).and_then(|reply| read(index, reply)) {
+                Err(EnvError::Interrupted) => {
+                    self.0.iter_mut().for_each(Worker::hang_up);
+                    return Err(EnvError::Interrupted);
+                }
+                result => outcome = outcome.and(result),
+            }
+        }
+        outcome
+    }
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        self.0.iter_mut().for_each(|worker| worker.call("close", &json!({})));
+        let _ = self.gather(0..self.0.len(), Some(Instant::now() + TIME_TO_CLOSE), |_, _| Ok(()));
+        self.0.iter_mut().for_each(Worker::hang_up);
+    }
+}
+
+pub(super) fn parse<T: DeserializeOwned>(reply: &[u8]) -> Result<T, EnvError> {
+    serde_json::from_slice(reply)
+        .map_err(|error| EnvError::Failed(format!("its answer cannot be read: {error}")))
+}
+
+fn write_value(value: Value<'_>, bytes: &mut Vec<u8>) {
+    match value {
+        Value::Index(index) => bytes.extend((index as u64).to_le_bytes()),
+        Value::Vector(vector) => bytes.extend(vector.iter().flat_map(|value| value.to_le_bytes())),
+    }
+}
+
+fn read_value(bytes: &[u8], batch: &mut Batch, row: usize) {
+    match batch {
+        Batch::Indices(indices) => {
+            indices[row] = bytes.try_into().map_or(u64::MAX, u64::from_le_bytes) as usize;
+        }
+        Batch::Vectors { size, values } => {
+            for (value, bytes) in values[row * *size..][..*size].iter_mut().zip(bytes.as_chunks().0)
+            {
+                *value = f32::from_le_bytes(*bytes);
+            }
+        }
+    }
+}
+
+impl GymVecEnv {
+    pub(super) fn new(id: &str, description: Description, workers: Workers, count: usize) -> Self {
+        let spec = description.spec();
+        Self { id: id.into(), description, spec, workers, has_info: vec![false; count] }
+    }
+
+    pub(super) fn into_parts(self) -> (Description, Workers) {
+        (self.description, self.workers)
+    }
+
+    /// The number of Python processes.
+    pub fn processes(&self) -> usize {
+        self.workers.0.len()
+    }
+
+    /// Sends each worker a record for each of its `copies`, and then reads one for each.
+    fn exchange(
+        &mut self,
+        (operation, method): (Operation, &str),
+        copies: &[usize],
+        mut write: impl FnMut(usize, &mut Vec<u8>),
+        mut read: impl FnMut(usize, &[u8]),
+    ) -> Result<(), EnvError> {
+        let processes = self.processes();
+        let of = |worker| copies.iter().copied().filter(move |copy| copy % processes == worker);
+        let asked = (0..processes).filter(|&worker| of(worker).next().is_some());
+        for worker in asked.clone() {
+            self.workers.0[worker].send(operation, |request| {
+                for copy in of(worker) {
+                    request.extend(((copy / processes) as u32).to_le_bytes());
+                    write(copy, request);
+                }
+            });
+        }
+        let gathered = self.workers.gather(asked, None, |worker, reply| {
+            let records = reply.chunks(reply.len() / of(worker).count());
+            of(worker).zip(records).for_each(|(copy, record)| read(copy, record));
+            Ok(())
+        });
+        gathered.map_err(|error| self.explain(method, error))
+    }
+
+    /// Calls `method` of the worker that holds `copy`, and reads its reply.
+    pub(super) fn ask<T>(
+        &mut self,
+        copy: usize,
+        method: &str,
+        mut arguments: Json,
+        read: impl Fn(&[u8]) -> Result<T, EnvError>,
+    ) -> Result<T, EnvError> {
+        let (worker, mut answer) = (copy % self.processes(), None);
+        arguments["slot"] = (copy / self.processes()).into();
+        self.workers.0[worker].call(method, &arguments);
+        let gathered = self.workers.gather([worker].into_iter(), None, |_, reply| {
+            read(reply).map(|read| answer = Some(read))
+        });
+        gathered.map_err(|error| self.explain(method, error))?;
+        Ok(answer.expect("there was a reply"))
+    }
+
+    fn explain(&self, method: &str, error: EnvError) -> EnvError {
+        match error {
+            EnvError::Failed(problem) => {
+                EnvError::Failed(format!("gym:{} failed in {method}: {problem}", self.id))
+            }
+            other => other,
+        }
+    }
+}
+
+impl VecEnv for GymVecEnv {
+    fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    fn count(&self) -> usize {
+        self.has_info.len()
+    }
+
+    fn reset(
+        &mut self,
+        copies: &[usize],
+        streams: &mut [Stream],
+        observations: &mut Batch,
+    ) -> Result<(), EnvError> {
+        self.exchange(
+            (Operation::Reset, "reset"),
+            copies,
+            |copy, request| request.extend(python_seed(&mut streams[copy]).to_le_bytes()),
+            |copy, record| read_value(record, observations, copy),
+        )
+    }
+
+    fn step(
+        &mut self,
+        copies: &[usize],
+        actions: &Batch,
+        _: &mut [Stream],
+        outcomes: &mut Outcomes,
+    ) -> Result<(), EnvError> {
+        let mut has_info = std::mem::take(&mut self.has_info);
+        let stepped = self.exchange(
+            (Operation::Step, "step"),
+            copies,
+            |copy, request| write_value(actions.get(copy), request),
+            |copy, record| {
+                let (&[reward @ .., status, info], observation) =
+                    record.split_first_chunk::<10>().expect("a record has its header");
+                let status =
+                    [Status::Running, Status::Terminated, Status::Truncated][usize::from(status)];
+                outcomes.steps[copy] = Step { reward: f64::from_le_bytes(reward), status };
+                has_info[copy] = info > 0;
+                read_value(observation, &mut outcomes.observations, copy);
+            },
+        );
+        self.has_info = has_info;
+        stepped
+    }
+
+    fn is_repeatable(&self) -> bool {
+        false
+    }
+
+    fn is_alive(&self) -> bool {
+        self.workers.0.iter().all(Worker::is_linked)
+    }
+
+    fn info(&mut self, copy: usize) -> Result<Info, EnvError> {
+        if self.has_info[copy] { self.ask(copy, "info", json!({}), parse) } else { Ok(Info::new()) }
+    }
+
+    fn statistics(&mut self, copy: usize) -> Result<Option<Statistics>, EnvError> {
+        if !self.description.may_have_statistics {
+            return Ok(None);
+        }
+        self.ask(copy, "statistics", json!({}), parse)
+    }
+
+    fn set_statistics(
+        &mut self,
+        copy: usize,
+        statistics: Option<&Statistics>,
+        frozen: bool,
+    ) -> Result<(), EnvError> {
+        if !self.description.may_have_statistics {
+            return Ok(());
+        }
+        let values = statistics.map_or("{}", |statistics| &statistics.values);
+        self.ask(copy, "set_statistics", json!({ "values": values, "frozen": frozen }), parse)
+    }
+
+    fn renders(&self) -> bool {
+        self.description.renders
+    }
+
+    fn render(&mut self, copy: usize) -> Result<Option<Picture>, EnvError> {
+        let seconds_per_step = self.description.seconds_per_step;
+        if !self.renders() {
+            return Ok(None);
+        }
+        self.ask(copy, "render", json!({}), |reply| {
+            Ok(reply.split_first_chunk().map(|(width, rgb)| {
+                let width = u32::from_le_bytes(*width) as usize;
+                Picture {
+                    width,
+                    height: rgb.len() / (3 * width),
+                    rgb: rgb.into(),
+                    seconds_per_step,
+                }
+            }))
+        })
+    }
+
+    fn has_integer_actions(&self) -> bool {
+        self.description.has_integer_actions
+    }
+
+    fn is_renumbered(&self) -> bool {
+        self.description.is_renumbered
+    }
+}
+
+/// Some simulators take their seed as a C int.
+pub(super) fn python_seed(stream: &mut Stream) -> u32 {
+    stream.random_range(0..1_u64 << 31) as u32
+}
