@@ -30,6 +30,41 @@ fn latest_is_the_run_that_started_last() {
     desk.json("train dqn --steps 500 --set eval.episodes=7 --env frozenlake");
     desk.json("resume runs/z --steps 600");
     assert_eq!(desk.json("eval latest")["episodes"], 7);
+    desk.json("train dqn --steps 500 --set eval.episodes=5 --out runs/sweep/a");
+    desk.write("runs/z/config.toml", desk.text("runs/z/config.toml") + "# Edited.\n");
+    assert_eq!(desk.json("eval latest")["episodes"], 5);
+}
+
+#[test]
+fn a_policy_is_tested_on_another_task_and_its_run_does_not_change() {
+    let desk = Desk::new();
+    desk.json("train dqn --out run");
+    let before = desk.snapshot("run");
+    assert_eq!(desk.json("eval run --set env.step_limit=7")["mean"], 7.0);
+    assert!(
+        desk.refusal("eval run --env acrobot")
+            .contains("not made for Acrobot-v1: it reads 4 numbers")
+    );
+    assert!(desk.refusal("eval run --set gamma=0.5").contains("a test does not read `gamma`"));
+    assert!(
+        desk.refusal("eval run --set env.kwargs.a=1").contains("does not apply to CartPole-v1")
+    );
+    assert!(desk.refusal("eval run --set eval.play=sampled").contains("no distribution"));
+    assert!(desk.snapshot("run") == before);
+}
+
+#[test]
+fn the_exact_score_of_a_policy_that_samples_is_what_its_episodes_average() {
+    let desk = Desk::new();
+    desk.write("lake.txt", "SG\nHH\n");
+    desk.json("train ppo --env frozenlake --steps 1 --set env.map=lake.txt --set env.slippery=false --out run");
+    let test = desk.json("eval run --set eval.play=sampled --episodes 20000");
+    // Untrained, it is about as likely to step down into the hole as right to the goal.
+    let (exact, mean) = (crate::number(&test["exact_success"]), crate::number(&test["mean"]));
+    assert!(
+        test["sampled"] == true && (exact - 0.5).abs() < 0.01 && (mean - exact).abs() < 0.015,
+        "{test}"
+    );
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn an_environment_of_ones_own_has_the_whole_command_line() {
         "{resumed}"
     );
     json("train dqn --steps 4000 --out whole");
-    desk.assert_same_run("run", "whole");
+    desk.assert_same_learning("run", "whole");
 
     assert_eq!(json("study q-learning --seeds 2 --steps 500")["arms"][0]["env"], "Thermostat-v0");
     assert_contains(&run(&desk, "own_environment", "list"), "Thermostat-v0");

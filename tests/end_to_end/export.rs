@@ -1,15 +1,12 @@
 //! `bellows export`, run by the compilers and runtimes that users have.
 
-#[path = "../../crates/export/tests/harness/mod.rs"]
-mod harness;
-
 use bellows::{
     algos::{Head, Policy},
     envs::{Batch, EnvEntry, Purpose, Runner, Seed, Space, Status, Value},
     rand::RngExt,
 };
 
-use crate::{Desk, assert_contains, number};
+use crate::{Desk, assert_contains, harness, number};
 
 /// Every algorithm, and every kind of input and head.
 const RUNS: [&str; 10] = [
@@ -48,6 +45,17 @@ fn observations(env: &str) -> Batch {
     seen
 }
 
+fn plain(batch: &Batch) -> harness::Batch {
+    match batch {
+        Batch::Indices(indices) => {
+            harness::Batch::Indices(indices.iter().map(|&index| index as i64).collect())
+        }
+        Batch::Vectors { size, values } => {
+            harness::Batch::Vectors(values.chunks(*size).map(Vec::from).collect())
+        }
+    }
+}
+
 fn assert_same_actions(policy: &mut Policy, seen: &Batch, found: &harness::Batch, run: &str) {
     let mut own = Batch::new(&policy.actions());
     policy.act(seen, &mut own).unwrap();
@@ -79,15 +87,7 @@ fn check_each(
         ));
         desk.run(&format!("export run --format {format} --out policy.{extension}"), 0);
         let seen = observations(run.split(' ').nth(2).unwrap());
-        let plain = match &seen {
-            Batch::Indices(indices) => {
-                harness::Batch::Indices(indices.iter().map(|&index| index as i64).collect())
-            }
-            Batch::Vectors { size, values } => {
-                harness::Batch::Vectors(values.chunks(*size).map(Vec::from).collect())
-            }
-        };
-        let found = act(&desk.path(&format!("policy.{extension}")), &plain);
+        let found = act(&desk.path(&format!("policy.{extension}")), &plain(&seen));
         assert_same_actions(
             &mut bellows::load_policy(desk.path("run")).unwrap(),
             &seen,
@@ -147,12 +147,70 @@ fn exported_policies_score_in_the_real_gymnasium_what_eval_says() {
 }
 
 #[test]
-fn an_export_replaces_no_other_kind_of_file() {
+fn an_output_replaces_only_what_bellows_wrote_and_nobody_edited() {
     let desk = Desk::new();
     desk.json("train q-learning --episodes 5 --out run");
+    for (line, file) in [
+        ("export run --format rust --out main.rs", "main.rs"),
+        ("export run --format c --out main.h", "main.h"),
+        ("export run --format onnx --out model.onnx", "model.onnx"),
+        ("play run --gif cat.gif", "cat.gif"),
+        ("report run --out index.html", "index.html"),
+        ("report run --out index.html", "index-plots/return.svg"),
+    ] {
+        desk.write(file, "the user's own");
+        assert_contains(&desk.refusal(line), "not replaced");
+        assert_eq!(desk.text(file), "the user's own");
+        desk.run(&format!("{line} --force"), 0);
+        desk.run(line, 0);
+        desk.write(file, [b"// An edit.\n", &desk.read(file)[..]].concat());
+        assert_contains(&desk.refusal(line), "--force");
+        std::fs::remove_file(desk.path(file)).unwrap();
+    }
     assert_contains(
         &desk.refusal("export run --format c --out run/policy.safetensors"),
         "not replaced",
     );
     assert_contains(&desk.run("completions bash", 0).0, "--format");
+}
+
+#[test]
+fn an_export_of_a_policy_that_samples_draws_what_bellows_does() {
+    for env in ["Acrobot-v1", "Pendulum-v1"] {
+        let desk = Desk::new();
+        desk.json(&format!("train ppo --env {env} --steps 4200 --set eval.play=sampled --set eval.every=0 --out run"));
+        let (mut policy, seen) =
+            (bellows::load_policy(desk.path("run")).unwrap(), observations(env));
+        // The uniform numbers whose normal quantiles are -1, 0 and 1.
+        let draws = [(0.158_655_25, -1.0), (0.5, 0.0), (0.841_344_7, 1.0)]
+            .into_iter()
+            .cycle()
+            .take(seen.len());
+        let uniform = Vec::from_iter(draws.clone().map(|(uniform, _)| vec![uniform]));
+        let noise = Vec::from_iter(
+            draws.map(|(uniform, normal)| if env == "Pendulum-v1" { normal } else { uniform }),
+        );
+        let mut own = Batch::new(&policy.actions());
+        policy.act_with(&seen, &noise, &mut own).unwrap();
+
+        desk.run("export run --format rust --out policy.rs", 0);
+        assert_contains(&desk.run("export run --format c --out policy.h", 0).1, "takes `noise`");
+        for outcome in [
+            harness::run_rust_with_noise(&desk.path("policy.rs"), &plain(&seen), &uniform),
+            harness::run_c_with_noise(&desk.path("policy.h"), &plain(&seen), &uniform),
+        ] {
+            let differing = match (self_tested(outcome), plain(&own)) {
+                (harness::Batch::Indices(found), harness::Batch::Indices(own)) => {
+                    found.iter().zip(own).filter(|(found, own)| *found != own).count()
+                }
+                (harness::Batch::Vectors(found), harness::Batch::Vectors(own)) => found
+                    .iter()
+                    .zip(own)
+                    .filter(|(found, own)| (found[0] - own[0]).abs() > 1e-4)
+                    .count(),
+                _ => seen.len(),
+            };
+            assert_eq!(differing, 0, "{env}");
+        }
+    }
 }

@@ -49,7 +49,7 @@ fn a_damaged_checkpoint_falls_back_to_the_previous_one_and_says_so() {
         [cause, "Falling back to the previous checkpoint", "from step 300"]
             .into_iter()
             .for_each(|part| assert_contains(&stderr, part));
-        desk.assert_same_run("run", "whole");
+        desk.assert_same_training("run", "whole");
         assert!(desk.read(PREVIOUS) == previous, "the damaged one did not take its place");
     }
 }
@@ -63,12 +63,12 @@ fn a_newer_checkpoint_or_changed_settings_are_refused_and_nothing_changes() {
     desk.write("run/config.toml", config);
 
     let mut bytes = desk.read(LATEST);
-    bytes[20] = 2;
+    bytes[20] = 3;
     let checksum = crc32c::crc32c(&bytes[20..]).to_le_bytes();
     bytes[16..20].copy_from_slice(&checksum);
     desk.write(LATEST, bytes);
     let before = desk.snapshot("run");
-    assert_contains(&desk.refusal("resume run --steps 900"), "format 2, from a newer Bellows");
+    assert_contains(&desk.refusal("resume run --steps 900"), "format 3, from a newer Bellows");
     assert!(desk.snapshot("run") == before);
 }
 
@@ -91,6 +91,41 @@ fn logs_that_were_saved_again_are_cut_right_and_lost_rows_are_noticed() {
 }
 
 #[test]
+fn a_lost_row_is_noticed_even_when_a_later_one_makes_up_the_count() {
+    let desk = desk();
+    desk.json("resume run --steps 605");
+    let metrics = desk.text("run/metrics.csv");
+    let rows = metrics.lines().enumerate().filter(|(number, _)| *number != 9);
+    desk.write("run/metrics.csv", String::from_iter(rows.map(|(_, row)| format!("{row}\n"))));
+    let before = desk.snapshot("run");
+    assert_contains(&desk.refusal("resume run --steps 900"), "metrics.csv: it has lost rows");
+    assert!(desk.snapshot("run") == before);
+}
+
+#[test]
+fn a_damaged_or_missing_policy_is_written_again_from_the_checkpoint() {
+    let desk = desk();
+    let before = desk.files("run");
+    desk.write("run/policy.safetensors", &before[0][..99]);
+    assert_contains(&desk.run("resume run", 0).1, "written again from the checkpoint");
+    assert!(desk.files("run") == before);
+    fs::remove_file(desk.path("run/last.safetensors")).unwrap();
+    desk.json("resume run");
+    assert!(desk.files("run") == before);
+}
+
+#[test]
+fn the_policies_are_saved_even_if_the_checkpoint_cannot_be() {
+    let desk = Desk::new();
+    let line = "train dqn --set hidden=8 --set eval.every=0";
+    desk.json(&format!("{line} --steps 900 --out whole"));
+    desk.json(&format!("{line} --steps 300 --out run"));
+    fs::create_dir(desk.path("run/checkpoint.bin.partial")).unwrap();
+    assert_contains(&desk.run("resume run --steps 900", 1).1, "cannot write run/checkpoint.bin");
+    assert!(desk.files("run")[..2] == desk.files("whole")[..2]);
+}
+
+#[test]
 fn a_full_disk_at_any_file_is_an_error_that_loses_nothing() {
     let outputs = [
         "checkpoint.bin",
@@ -108,7 +143,7 @@ fn a_full_disk_at_any_file_is_an_error_that_loses_nothing() {
         assert_contains(&stderr, &format!("cannot write run/{name}: No space left"));
         desk.json("eval run");
         desk.json("resume run --steps 900");
-        desk.assert_same_run("run", "whole");
+        desk.assert_same_training("run", "whole");
     }
 }
 

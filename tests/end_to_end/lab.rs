@@ -118,7 +118,8 @@ fn training_on_keeps_the_starting_policy_until_it_is_beaten() {
     desk.json("train dqn --out solved");
     let worse = desk.json("train dqn --init solved --steps 600 --set learning_rate=1 --out worse");
     assert!(worse["kept_step"] == 0 && worse["steps"] == 600, "{worse}");
-    assert!(desk.read("worse/policy.safetensors") == desk.read("solved/policy.safetensors"));
+    let weights = |run| bellows::load_policy(desk.path(run)).unwrap().values().unwrap();
+    assert!(weights("worse") == weights("solved"));
 
     // Also where the first run had no validation.
     let table = desk.json("train q-learning --out table");

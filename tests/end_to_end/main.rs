@@ -9,6 +9,9 @@ mod examples;
 mod export;
 #[cfg(unix)]
 mod faults;
+mod gym;
+#[path = "../../crates/export/tests/harness/mod.rs"]
+mod harness;
 mod lab;
 mod maps;
 mod pictures;
@@ -73,6 +76,47 @@ impl Desk {
         {
             assert!(own == other, "{name} differs between {first} and {second}");
         }
+    }
+
+    #[track_caller]
+    fn assert_same_learning(&self, first: &str, second: &str) {
+        for name in ["last.safetensors", "episodes.csv", "metrics.csv"] {
+            let [own, other] = [first, second].map(|run| self.read(&format!("{run}/{name}")));
+            assert!(own == other, "{name} differs between {first} and {second}");
+        }
+    }
+
+    /// `resumed` reached its budget in stages. It learned what `unbroken` did, and had each of its
+    /// validations, but it also validated at the end of each stage, and may have kept such a policy.
+    #[track_caller]
+    fn assert_same_training(&self, resumed: &str, unbroken: &str) {
+        self.assert_same_learning(resumed, unbroken);
+        let [own, other] = [resumed, unbroken].map(|run| self.validations(run));
+        for (step, mean, _) in &other {
+            assert!(
+                own.iter().any(|row| (&row.0, &row.1) == (step, mean)),
+                "{own:?} lacks step {step}"
+            );
+        }
+        let [own, other] = [resumed, unbroken].map(|run| self.kept_mean(run));
+        let [policy, theirs] =
+            [resumed, unbroken].map(|run| self.read(&format!("{run}/policy.safetensors")));
+        assert!(policy == theirs || (own.is_some() && own >= other), "{own:?} against {other:?}");
+    }
+
+    /// The step, the mean and whether it was kept, for each validation of `run`.
+    fn validations(&self, run: &str) -> Vec<(u64, f64, bool)> {
+        let mut table =
+            csv::Reader::from_path(self.path(&format!("{run}/validation.csv"))).unwrap();
+        let rows = table.deserialize::<(u64, f64, u64, bool, f64, u64)>().map(Result::unwrap);
+        rows.map(|row| (row.0, row.1, row.3)).collect()
+    }
+
+    /// What the policy file of `run` says that it scored in validation.
+    fn kept_mean(&self, run: &str) -> Option<f64> {
+        let bytes = fs::read(self.path(&format!("{run}/policy.safetensors"))).ok()?;
+        let device = bellows::models::Backend::cpu().open().unwrap().device;
+        Some(bellows::policy_file::decode_snapshot(&bytes, &device).unwrap().validation?.mean)
     }
 
     /// Every file under the folder `name`.

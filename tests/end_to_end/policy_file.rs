@@ -1,10 +1,12 @@
 //! Policy files through the public API.
 
 use bellows::{
-    algos::{Axis, Body, Bounds, Cells, Encoding, Head, Policy, Table},
+    algos::{
+        Axis, Body, Bounds, Cells, Distribution, Encoding, Head, Policy, Snapshot, Table, Validated,
+    },
     envs::Batch,
     models::{Backend, Device, Mlp, Widths},
-    policy_file::{PolicyFileError, decode, encode},
+    policy_file::{PolicyFileError, decode, encode, encode_snapshot},
 };
 
 fn device() -> Device {
@@ -36,7 +38,17 @@ fn no_cut_or_flipped_bit_goes_unnoticed() {
         Policy::from_parts(table, Head::Argmax),
         Policy::from_parts(policy(1.0).body().clone(), squashed),
     ];
-    let files = policies.map(|policy| encode(&policy).unwrap());
+    let mut files = Vec::from(policies.map(|policy| encode(&policy).unwrap()));
+    let clipped = Policy::from_parts(
+        policy(1.0).body().clone(),
+        Head::Clip(Bounds { low: vec![0.0], high: vec![9.0] }),
+    );
+    let policy = clipped
+        .with_distribution(Distribution::Gaussian { std: vec![0.5] })
+        .with_sampling(true)
+        .with_rounding(true);
+    let validation = Some(Validated { step: 7, mean: 1.5, length: 2.5, episodes: 3 });
+    files.push(encode_snapshot(&Snapshot { validation, ..policy.into() }).unwrap());
     for (bytes, index) in
         files.iter().flat_map(|bytes| (0..bytes.len()).map(move |index| (bytes, index)))
     {
@@ -57,7 +69,7 @@ fn newer_foreign_and_diverged_policies_are_told_apart() {
         bytes[start..start + to.len()].copy_from_slice(to);
         decode(&bytes, &device())
     };
-    assert!(matches!(replace(br#"format\":1"#, br#"format\":2"#), Err(PolicyFileError::Newer(2))));
+    assert!(matches!(replace(br#"format\":1"#, br#"format\":3"#), Err(PolicyFileError::Newer(3))));
     assert!(matches!(replace(b"bellows", b"another"), Err(PolicyFileError::Foreign)));
     assert!(matches!(encode(&policy(f32::NAN)), Err(PolicyFileError::Diverged)));
 }

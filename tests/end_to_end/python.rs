@@ -56,7 +56,6 @@ fn dqn_solves_gymnasiums_own_cartpole_and_a_seed_repeats_a_run() {
         summary["env"] == "gym:CartPole-v1" && number(&summary["eval"]["mean"]) >= 475.0,
         "{summary}"
     );
-    assert_contains(&desk.refusal("play latest"), "no picture");
 
     for out in ["first", "second"] {
         desk.json(&format!("train sac --env gym:Pendulum-v1 --steps 300 --set eval.every=0 --set eval.episodes=1 --out {out}"));

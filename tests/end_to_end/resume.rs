@@ -102,6 +102,73 @@ fn a_run_that_is_killed_again_and_again_ends_bit_for_bit_as_an_unbroken_one() {
     }
 }
 
+/// Each attempt asks for more, so kills also fall between a closing validation and its checkpoint.
+#[test]
+fn a_run_that_is_killed_again_and_again_under_growing_budgets_never_keeps_a_worse_policy() {
+    let wanted: u32 = std::env::var("BELLOWS_KILLS").map_or(4, |kills| kills.parse().unwrap());
+    let mut stream = Seed(1).stream(Purpose::Exploration);
+    for line in runs(&Desk::new()) {
+        let (head, tail) = line.split_once(" --steps ").unwrap();
+        let (total, rest) = tail.split_once(' ').unwrap();
+        let (desk, line, total) =
+            (Desk::new(), format!("{head} {rest} --json"), total.parse::<u64>().unwrap());
+        let started = Instant::now();
+        desk.run(&format!("{line} --steps {total} --out unbroken"), 0);
+        let longest = started.elapsed().max(Duration::from_millis(20)) / 3;
+
+        let (mut kills, mut repeats) = (0, 0);
+        while kills < wanted {
+            desk.run(&format!("{line} --steps {} --out run", total / 9), 0);
+            let mut best = desk.kept_mean("run");
+            for ninths in 2..9 {
+                let mut child =
+                    desk.spawn(&format!("resume run --json --steps {}", total * ninths / 9));
+                std::thread::sleep(longest.mul_f64(stream.random()));
+                child.kill().unwrap();
+                let output = child.wait_with_output().unwrap();
+                match output.status.code() {
+                    None => kills += 1,
+                    Some(_) => drop(expect_status(output, 0)),
+                }
+                assert!(desk.kept_mean("run") >= best, "{line}");
+                best = desk.kept_mean("run");
+            }
+            desk.run(&format!("resume run --steps {total}"), 0);
+            desk.assert_same_training("run", "unbroken");
+            let kept = Vec::from_iter(
+                desk.validations("run").into_iter().filter(|row| row.2).map(|row| row.1),
+            );
+            assert!(desk.kept_mean("run") >= best && kept.is_sorted(), "{line}: {kept:?}");
+            assert_eq!(kept.last().copied(), desk.kept_mean("run"), "{line}");
+            fs::remove_dir_all(desk.path("run")).unwrap();
+            repeats += 1;
+        }
+        println!("{kills} kills in {repeats} growing runs, none kept a worse policy: {head}");
+    }
+}
+
+#[test]
+fn training_on_keeps_a_policy_that_only_the_closing_validation_found() {
+    let desk = Desk::new();
+    let first = desk.json("train dqn --env acrobot --steps 4000 --seed 5 --out run");
+    let policy = desk.read("run/policy.safetensors");
+    let resumed = desk.json("resume run --steps 5000");
+    assert!(
+        desk.validations("run").last().unwrap().1 < desk.kept_mean("run").unwrap(),
+        "it got worse"
+    );
+    assert_eq!((&resumed["kept_step"], &resumed["eval"]), (&4000.into(), &first["eval"]));
+    assert!(desk.read("run/policy.safetensors") == policy);
+
+    // Without the checkpoint that knows of it, the policy file alone must keep it.
+    ["checkpoint.bin", "checkpoint.previous.bin", "summary.json"]
+        .into_iter()
+        .for_each(|name| fs::remove_file(desk.path("run").join(name)).unwrap());
+    assert_eq!(desk.json("resume run")["kept_step"], 4000);
+    assert!(desk.read("run/policy.safetensors") == policy);
+    assert!(desk.validations("run").iter().any(|row| row.0 == 4000 && row.2));
+}
+
 #[test]
 fn a_larger_budget_in_a_moved_folder_gives_what_one_long_run_does() {
     for line in runs(&Desk::new()) {
@@ -112,7 +179,7 @@ fn a_larger_budget_in_a_moved_folder_gives_what_one_long_run_does() {
         desk.json(&format!("{line} --steps 777 --out first"));
         fs::rename(desk.path("first"), desk.path("moved")).unwrap();
         assert_eq!(desk.json("resume moved --steps 2000")["steps"], 2000);
-        desk.assert_same_run("moved", "whole");
+        desk.assert_same_training("moved", "whole");
         assert_eq!(desk.text("moved/config.toml"), desk.text("whole/config.toml"));
     }
 }
@@ -131,7 +198,7 @@ fn a_resume_needs_neither_the_map_nor_the_settings_nor_the_run_that_it_started_f
     fs::remove_dir_all(desk.path("parent")).unwrap();
 
     desk.json("resume run --episodes 90");
-    desk.assert_same_run("run", "whole");
+    desk.assert_same_training("run", "whole");
     desk.json("train q-learning --config run/config.toml --out repeated");
     desk.assert_same_run("repeated", "whole");
 }
@@ -203,7 +270,8 @@ fn every_stored_run_opens_evaluates_and_resumes() {
         assert!((mean - then).abs() <= 1e-3 * then.abs(), "{name}: {mean}, not {then}");
         desk.run(&format!("report {name}"), 0);
 
-        let episodes = desk.text(&format!("{name}/episodes.csv"));
+        let (episodes, validations) =
+            (desk.text(&format!("{name}/episodes.csv")), desk.validations(&name));
         let (stdout, stderr) = desk.run(&format!("resume {name} --steps 900 --json"), 0);
         assert_contains(&stderr, &format!("from step {}", summary["steps"]));
         assert!(
@@ -211,6 +279,8 @@ fn every_stored_run_opens_evaluates_and_resumes() {
             "{stdout}{stderr}"
         );
         assert!(desk.text(&format!("{name}/episodes.csv")).starts_with(&episodes));
+        let kept = validations.iter().rfind(|row| row.2).map(|row| row.1);
+        assert!(desk.kept_mean(&name) >= kept, "{name}");
     }
     assert!(
         desk.listed("Algorithms").iter().all(|algo| desk.path(algo).exists()),

@@ -41,7 +41,7 @@ const OWN: [(&str, &str, &str); 7] = [
 const TABLE: &str = "learning_rate=0.3 rate_decay=0.1 gamma=0.5 initial_value=7 noise=1 bins=3 epsilon.start=0.5 epsilon.end=0.9 epsilon.steps=9";
 const COMMON: &str = "seed=1 steps=500 episodes=3 env.id=frozenlake env.count=2 env.train_limit=9 env.step_limit=9 env.shaped=true \
     input.mean=1,0,0,0 input.std=9,9,9,9 eval.episodes=3 eval.every=70 eval.every_episodes=2 eval.screen_episodes=1 \
-    eval.confirm_episodes=3 eval.stop_at=1 eval.solved=1 log.full_steps=50 init=dqn/policy.safetensors report=true checkpoint.seconds=0";
+    eval.confirm_episodes=3 eval.share=0.1 eval.stop_at=1 eval.solved=1 log.full_steps=50 init=dqn/policy.safetensors report=true checkpoint.seconds=0";
 const LAKE: &str = "env.slippery=false env.map_size=5 env.map_holes=0.5 env.map_seed=9";
 
 fn keys(table: &toml::Table) -> Vec<String> {
@@ -92,6 +92,12 @@ fn every_setting_changes_the_run_and_is_in_the_manual() {
         "lake",
         "train q-learning --set env.map_size=6",
         LAKE,
+    ));
+    shared.extend(assert_each_matters(
+        &desk,
+        "ppo",
+        "train ppo --env pendulum",
+        "eval.play=sampled eval.test_share=1",
     ));
     shared.extend(["format", "algo", "backend", "env.map"].map(String::from));
     let manual = page("training") + &page("environments");

@@ -147,6 +147,12 @@ fn a_search_does_not_call_noise_confirmed() {
     let found = desk.json("tune q-learning --trials 1 --vary epsilon.end=0.06 --out search");
     assert_eq!(found["confirmed"], false);
     assert_eq!(desk.text("search/best.toml"), desk.text("search/start/settings.toml"));
+
+    desk.write("search/best.toml", "gamma = 0.5 # Edited.\n");
+    assert_contains(&desk.run("resume search", 0).0, "is left as it is");
+    assert_eq!(desk.text("search/best.toml"), "gamma = 0.5 # Edited.\n");
+    desk.run("resume search --force", 0);
+    assert_eq!(desk.text("search/best.toml"), desk.text("search/start/settings.toml"));
 }
 
 #[test]

@@ -42,6 +42,12 @@ fn the_summary_agrees_with_the_logs() {
             && summary["seconds"].as_f64().unwrap() > 0.0
     );
     assert_eq!(summary["eval"]["episodes"], 100);
+    let parts = ["environment", "learning", "validation", "test"]
+        .map(|part| crate::number(&summary["seconds_by_part"][part]));
+    assert!(
+        parts.iter().all(|&part| part > 0.0)
+            && parts.iter().sum::<f64>() <= crate::number(&summary["seconds"])
+    );
     let validations = desk.text("run/validation.csv");
     let last_kept = validations.lines().rfind(|row| row.contains(",true,")).unwrap();
     assert!(last_kept.starts_with(&format!("{},", summary["kept_step"])));
@@ -162,7 +168,38 @@ fn a_signal_stops_the_run_and_saves_it() {
         let summary: serde_json::Value = serde_json::from_str(&stdout).unwrap();
         assert_eq!(summary["ending"], "interrupted");
         assert_eq!(summary["episodes"], desk.text("run/episodes.csv").lines().count() - 1);
-        assert_eq!(summary["eval"]["mean"], desk.json("eval run")["mean"]);
+        let mean = &desk.json("eval run")["mean"];
+        // Whoever sends SIGTERM is not waiting for a score.
+        assert_eq!(
+            &summary["eval"]["mean"],
+            if signal == Signal::INT { mean } else { &serde_json::Value::Null }
+        );
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_hang_up_saves_a_run_whose_output_is_piped_unless_it_was_told_to_ignore_it() {
+    use rustix::process::Signal;
+
+    for (prefix, status) in [("", 130), ("trap '' HUP;", 0)] {
+        let desk = Desk::new();
+        let train =
+            desk.command("train q-learning --steps 2e7 --set checkpoint.seconds=0.01 --out run");
+        let mut shell = desk.program("sh".into(), "-c");
+        shell
+            .args([&format!("{prefix} exec \"$@\""), "sh"])
+            .arg(train.get_program())
+            .args(train.get_args());
+        let child = shell
+            .stdout(std::process::Stdio::piped())
+            .stderr(std::process::Stdio::piped())
+            .spawn()
+            .unwrap();
+        assert!(crate::eventually(|| desk.path("run/checkpoint.bin").exists()));
+        crate::send(&child, Signal::HUP);
+        expect_status(child.wait_with_output().unwrap(), status);
+        assert!(desk.path("run/summary.json").exists());
     }
 }
 

@@ -13,7 +13,7 @@ use std::{
 const USAGE: &str = "\
 Usage: cargo xtask COMMAND [--features ndarray,flex,wgpu] [ARGUMENTS]
 
-  train, resume, eval, play, report, study, tune, reproduce, export, list
+  train, resume, eval, play, report, study, tune, reproduce, export, check, list
                   build Bellows and run that command; each has --help
   test            run the tests on the CPU backends, and on wgpu with --features wgpu
   lint            check the formatting, and run clippy on all targets and features

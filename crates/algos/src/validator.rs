@@ -204,10 +204,10 @@ impl Trial<'_> {
         // Greedy and sampled play meet the same starts.
         let own = self.play(policy, screen, if has_rival { 6 } else { 3 }, stage)?;
         let rival = sampled.map(|policy| self.play(policy, screen, 5, stage)).transpose()?;
-        let rival = rival.filter(|rival| rival.rank() > own.rank() && rival.rank() > bar);
+        let rival = rival.filter(|rival| rival.rank() > own.rank());
         self.next += screen;
-        if confirm == 0 || (rival.is_none() && own.rank() <= bar) {
-            return Ok((own, false));
+        if confirm == 0 || rival.as_ref().unwrap_or(&own).rank() <= bar {
+            return Ok((rival.unwrap_or(own), false));
         }
 
         let mut confirmed = |screened: Sample, parts| {

@@ -195,9 +195,10 @@ fn a_nan_or_a_huge_reward_stops_every_algorithm_and_leaves_a_good_policy() {
         assert!(error.to_string().contains(cause) && error.step <= 110, "{}: {error}", algo.name);
         assert!(
             trainer
-                .last_good_policy()
+                .last_good()
                 .unwrap()
                 .1
+                .policy
                 .values()
                 .unwrap()
                 .iter()

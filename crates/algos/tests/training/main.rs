@@ -2,12 +2,13 @@
 
 mod learning;
 mod the_loop;
+mod validation;
 
 use std::{io, sync::atomic::AtomicBool};
 
 use bellows_algos::{
-    Algorithm, Budget, Ending, Epsilon, Event, Progress, Scaling, Setup, Sink, TrainError, Trainer,
-    Validation, Verdict, dqn,
+    Agent, Algorithm, Budget, Ending, Epsilon, Event, Progress, Scaling, Setup, Sink, TrainError,
+    Trainer, Validation, Verdict, dqn,
 };
 use bellows_envs::{Env, Episode, MakeEnv, Seed, Space, Spec, Status, Step, Stream, Value};
 use bellows_models::Backend;
@@ -64,7 +65,8 @@ struct Recorder {
 impl Sink for Recorder {
     fn record(&mut self, progress: &Progress, event: Event<'_>) -> io::Result<()> {
         match event {
-            Event::Episode(episode) => self.episodes.push((progress.steps, episode)),
+            Event::Validating(_) | Event::Kept(_) => {}
+            Event::Episode(episode, _) => self.episodes.push((progress.steps, episode)),
             Event::Metrics(values) => {
                 self.metric_steps.push(progress.steps);
                 self.metrics.push(values.into());
@@ -101,22 +103,16 @@ impl Default for Experiment {
 }
 
 impl Experiment {
-    fn trainer<'a>(&self, make: MakeEnv<'a>) -> Trainer<'a> {
+    fn agent(&self, spec: &Spec) -> Box<dyn Agent> {
         let device = self.backend.open().unwrap().device;
-        let setup = Setup {
-            spec: &make().spec(),
-            scaling: &Scaling::default(),
-            seed: Seed(self.seed),
-            device: &device,
-        };
-        Trainer::new(
-            self.settings.agent(&setup).unwrap(),
-            make,
-            self.count,
-            self.validation,
-            Seed(self.seed),
-        )
-        .unwrap()
+        let setup =
+            Setup { spec, scaling: &Scaling::default(), seed: Seed(self.seed), device: &device };
+        self.settings.agent(&setup).unwrap()
+    }
+
+    fn trainer<'a>(&self, make: MakeEnv<'a>) -> Trainer<'a> {
+        Trainer::new(self.agent(&make().spec()), make, self.count, self.validation, Seed(self.seed))
+            .unwrap()
     }
 }
 

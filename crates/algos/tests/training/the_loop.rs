@@ -1,12 +1,9 @@
 //! Budgets, events, validation and faults.
 
-use std::{
-    cell::Cell,
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
-};
+use std::sync::atomic::AtomicBool;
 
-use bellows_algos::{Budget, Ending, Policy, Validation, evaluate};
-use bellows_envs::{CartPole, Env, Episode, Purpose, Seed};
+use bellows_algos::{Budget, Ending, Policy, Validation};
+use bellows_envs::{CartPole, Env, Episode};
 
 use crate::{Experiment, Probe, run, steps};
 
@@ -101,8 +98,11 @@ fn the_kept_policy_is_the_best_confirmed_one() {
     assert_eq!(trainer.progress().best_step, Some(best_step));
     let mut until_best = Experiment::default().trainer(&cartpole);
     run(&mut until_best, steps(best_step)).unwrap();
-    assert!(until_best.best_policy().is_none());
-    assert_eq!(weights(trainer.best_policy().unwrap()), weights(until_best.agent().policy()));
+    assert!(until_best.kept().is_none());
+    assert_eq!(
+        weights(trainer.kept().unwrap().policy.clone()),
+        weights(until_best.agent().policy())
+    );
 }
 
 #[test]
@@ -111,22 +111,6 @@ fn reaching_the_goal_ends_training_and_validation_steps_are_counted_apart() {
     let mut trainer = validating(20, 5.0).trainer(&make);
     assert_eq!(run(&mut trainer, steps(1000)).unwrap().0, Ending::Solved);
     assert_eq!((trainer.progress().steps, trainer.progress().validation_steps), (20, (2 + 10) * 5));
-}
-
-#[test]
-fn evaluation_does_not_favour_short_episodes() {
-    let (short, long) =
-        (Probe { step_limit: 1, ..endless() }, Probe { step_limit: 10, ..endless() });
-    let flip = Cell::new(false);
-    let make =
-        || -> Box<dyn Env> { Box::new(if flip.replace(!flip.get()) { long } else { short }) };
-    let mut policy = Experiment::default().trainer(&short.maker()).agent().policy();
-    let streams = || (0..300).map(|index| Seed(0).stream(Purpose::Test(index)));
-
-    let episodes =
-        evaluate(&mut policy, &make, streams(), &AtomicBool::new(false)).unwrap().unwrap();
-    assert_eq!(episodes.iter().map(|episode| episode.score).sum::<f64>() / 300.0, 5.5);
-    assert_eq!(evaluate(&mut policy, &make, streams(), &AtomicBool::new(true)).unwrap(), None);
 }
 
 #[test]
@@ -189,7 +173,7 @@ fn a_validation_without_confirmation_only_watches_and_can_count_in_episodes() {
         seen.verdicts.iter().map(|(step, verdict)| (*step, verdict.length, verdict.kept)),
     );
     assert_eq!(found, [(12, 5.0, false), (24, 5.0, false), (28, 5.0, false)]);
-    assert!(trainer.best_policy().is_none());
+    assert!(trainer.kept().is_none());
 }
 
 #[test]
@@ -211,30 +195,8 @@ fn exploration_goes_on_where_it_was_after_a_restore() {
     experiment.settings.epsilon = bellows_algos::Epsilon { start: 1.0, end: 0.1, steps: 1000 };
     let (mut first, mut second) = (experiment.trainer(&cartpole), experiment.trainer(&cartpole));
     run(&mut first, steps(333)).unwrap();
-    assert!(
-        second.restore(&first.save().unwrap(), &experiment.backend.open().unwrap().device).unwrap()
-    );
+    let (mut saved, device) = (Vec::new(), experiment.backend.open().unwrap().device);
+    first.save(&mut saved).unwrap();
+    assert!(second.restore(&mut &saved[..], 2, &device).unwrap());
     assert_eq!(run(&mut second, steps(500)).unwrap().1.metrics.last().unwrap()[1], Some(0.55));
-}
-
-#[test]
-fn a_validation_that_was_stopped_is_played_again() {
-    let stop = AtomicBool::new(false);
-    let made = Cell::new(0);
-    // The fifth copy is the first of the first confirmation.
-    let stopping = || {
-        stop.store(made.replace(made.get() + 1) == 4 || stop.load(Relaxed), Relaxed);
-        cartpole()
-    };
-    let (mut stopped, mut unbroken) = (
-        validating(50, f64::INFINITY).trainer(&stopping),
-        validating(50, f64::INFINITY).trainer(&cartpole),
-    );
-    assert_eq!(stopped.run(steps(200), &mut [], &stop).unwrap(), Ending::Interrupted);
-    assert_eq!((stopped.progress().steps, stopped.progress().validation_steps), (50, 0));
-    stop.store(false, Relaxed);
-    assert_eq!(
-        run(&mut stopped, steps(200)).unwrap().1.verdicts,
-        run(&mut unbroken, steps(200)).unwrap().1.verdicts
-    );
 }

@@ -154,14 +154,17 @@ impl Summary {
         lines.extend(report.exists().then(|| ("Report", report.display().to_string())));
         lines.push(match self.ending {
             Outcome::Interrupted => ("Next", text::command("resume", &self.run)),
+            _ if self.eval.as_ref().is_some_and(|test| test.shortened) => {
+                ("Next", text::command("export", &self.run) + " --format onnx --out policy.onnx")
+            }
             _ => ("Next", text::command("eval", &self.run) + " --episodes 1000"),
         });
         format!(
-            "{} after {:.2} s: {} training steps, {} episodes, {} updates.\n{}",
+            "{} after {:.2} s: {} training steps, {}, {} updates.\n{}",
             self.verb(),
             self.seconds,
             text::count(self.steps),
-            text::count(self.episodes),
+            text::counted(self.episodes, "episode", "episodes"),
             text::count(self.updates),
             text::labelled(&lines),
         )
