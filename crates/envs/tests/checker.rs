@@ -26,7 +26,10 @@ fn a_space_must_hold_something_and_keep_within_the_limits() {
     let spec = |observations, actions| Spec { observations, actions, step_limit: 1 };
     let widest = boxed(&[f32::NEG_INFINITY; 100_000], &[0.0; 100_000]);
     assert_eq!(spec(Space::Discrete(1_000_000), Space::Discrete(10_000)).check(), Ok(()));
-    assert_eq!(spec(widest, boxed(&[1.0], &[1.0])).check(), Ok(()));
+    let partly_fixed = spec(widest, boxed(&[0.0, 1.0], &[1.0, 1.0]));
+    assert_eq!((partly_fixed.check(), partly_fixed.fixed_actions()), (Ok(()), vec![1]));
+    let error = spec(Space::Discrete(1), boxed(&[1.0], &[1.0])).check().unwrap_err();
+    assert!(error.starts_with("the action space has equal lower and upper bounds (1)"), "{error}");
     for (space, problem) in [
         (Space::Discrete(0), "is empty"),
         (boxed(&[], &[]), "is empty"),

@@ -1,10 +1,12 @@
 //! Endings, resets and seeds.
 
+mod stepping;
+
 use std::collections::HashSet;
 
 use bellows_envs::{
-    CartPole, Env, EnvEntry, EnvError, EnvOptions, Episode, FrozenLake, Group, MakeEnv, Purpose,
-    Runner, Seed, Space, Spec, Status, Step, Stream, Value,
+    CartPole, Env, EnvEntry, EnvError, EnvOptions, Episode, FrozenLake, MakeEnv, Purpose, Runner,
+    Seed, Space, Spec, Status, Step, Stream, Value,
 };
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -58,10 +60,10 @@ fn cartpole_matches_hand_worked_physics() {
 
 #[test]
 fn the_next_observation_is_never_the_one_after_a_reset() {
-    let mut group =
-        Group::start(&|| Box::new(Counter { steps: 0, terminal: 9 }), 1, Seed(0)).unwrap();
+    let mut collector =
+        stepping::start(&|| Box::new(Counter { steps: 0, terminal: 9 }), 1, Seed(0));
     let seen = [(); 4].map(|()| {
-        let (step, ended) = group.step(0, Value::Index(0)).unwrap();
+        let (step, ended) = stepping::step(&mut collector, 0, Value::Index(0));
         (step.observation.index(), step.next.index(), step.status, ended)
     });
     let episode = Episode { score: 6.0, length: 3 };
@@ -96,7 +98,7 @@ fn an_action_outside_the_space_is_refused() {
 fn no_two_runs_environments_or_purposes_share_a_start() {
     let mut starts = HashSet::new();
     for seed in (0..20).map(Seed) {
-        starts.extend(Group::start(&cartpole, 8, seed).unwrap().observations().iter().map(text));
+        starts.extend(stepping::start(&cartpole, 8, seed).observations().iter().map(text));
     }
     assert_eq!(starts.len(), 160);
 
@@ -151,9 +153,9 @@ fn ids_match_in_any_case_with_or_without_the_version() {
 #[test]
 fn the_first_release_s_draws_and_bits_are_kept() {
     let digest = |make: MakeEnv<'_>| {
-        let mut group = Group::start(make, 1, Seed(3)).unwrap();
+        let mut collector = stepping::start(make, 1, Seed(3));
         (0..5_000).fold(0_u64, |digest, step| {
-            let (transition, _) = group.step(0, Value::Index(step % 7 % 2)).unwrap();
+            let (transition, _) = stepping::step(&mut collector, 0, Value::Index(step % 7 % 2));
             let bits = match transition.next {
                 Value::Index(cell) => cell as u64,
                 Value::Vector(state) => state.iter().map(|value| u64::from(value.to_bits())).sum(),
@@ -175,9 +177,9 @@ fn a_shaped_reward_is_learned_from_and_never_scored() {
 
     let options = EnvOptions { shaped: true, step_limit: 2, ..EnvOptions::default() };
     let make = EnvEntry::find("CartPole").unwrap().factory(&options).unwrap();
-    let mut group = Group::start(&make, 1, Seed(0)).unwrap();
+    let mut collector = stepping::start(&make, 1, Seed(0));
     for expected in [None, Some(Episode { score: 2.0, length: 2 }), None] {
-        let (transition, ended) = group.step(0, Value::Index(0)).unwrap();
+        let (transition, ended) = stepping::step(&mut collector, 0, Value::Index(0));
         let next = transition.next.vector();
         let after = CartPole::at(std::array::from_fn(|i| next[i].into())).shaped(true);
         assert!((transition.reward - after.shaped_reward().unwrap()).abs() < 1e-6);
@@ -188,10 +190,10 @@ fn a_shaped_reward_is_learned_from_and_never_scored() {
 #[test]
 fn training_episodes_can_be_cut_shorter_but_not_made_longer() {
     for (limit, length) in [(0, 3), (2, 2), (9, 3)] {
-        let mut group =
-            Group::start(&|| Box::new(Counter { steps: 0, terminal: 9 }), 1, Seed(0)).unwrap();
-        group.limit_episodes(limit);
-        let ended = (0..9).find_map(|_| group.step(0, Value::Index(0)).unwrap().1);
+        let mut collector =
+            stepping::start(&|| Box::new(Counter { steps: 0, terminal: 9 }), 1, Seed(0));
+        collector.limit_episodes(limit);
+        let ended = (0..9).find_map(|_| stepping::step(&mut collector, 0, Value::Index(0)).1);
         assert_eq!(ended.unwrap().length, length);
     }
 }

@@ -1,9 +1,11 @@
 //! The exact solver.
 
-use bellows_envs::exact::{best_score, expected_score, score_is_success};
+mod stepping;
+
+use bellows_envs::exact::{best_score, expected_sampled_score, expected_score, score_is_success};
 use bellows_envs::{
-    CartPole, CliffWalking, Env, EnvEntry, EnvOptions, FrozenLake, Group, LakeMap, Model, Move,
-    Seed, Taxi, Value,
+    CartPole, CliffWalking, Env, EnvEntry, EnvOptions, FrozenLake, LakeMap, Model, Move, Seed,
+    Taxi, Value,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -43,6 +45,20 @@ fn small_lakes_match_hand_worked_scores() {
 }
 
 #[test]
+fn a_policy_that_samples_has_its_hand_worked_score() {
+    // Left falls in, right wins, and down stays put: a quarter, then a quarter of a quarter more.
+    let chances = [[0.5, 0.25, 0.25, 0.0]; 3].concat();
+    assert_near(expected_sampled_score(&lake("HSG", false, 2), &chances), 5.0 / 16.0, 1e-15);
+    assert_near(expected_sampled_score(&lake("HSG", false, 1_000), &chances), 1.0 / 3.0, 1e-10);
+
+    let careful = CAREFUL.map(|chosen| [0, 1, 2, 3].map(|action| f64::from(action == chosen)));
+    let small = FrozenLake::small(true);
+    assert_near(expected_sampled_score(&small, careful.as_flattened()), 0.740165, 5e-7);
+    assert_eq!(expected_sampled_score(&small, &chances), None);
+    assert_eq!(expected_sampled_score(&CartPole::default(), &chances), None);
+}
+
+#[test]
 fn the_cliff_has_its_hand_worked_scores() {
     let (cliff, [up, right, down]) = (CliffWalking::default(), [0, 1, 2]);
     let mut along_the_edge = [right; 48];
@@ -78,10 +94,11 @@ fn the_chosen_step_limit_is_the_horizon() {
 
 #[test]
 fn playing_a_policy_agrees_with_its_expected_score() {
-    let mut group = Group::start(&|| Box::new(FrozenLake::small(true)), 1, Seed(0)).unwrap();
+    let mut collector = stepping::start(&|| Box::new(FrozenLake::small(true)), 1, Seed(0));
     let episodes = std::iter::repeat_with(|| {
-        let action = CAREFUL[group.observations().get(0).index()];
-        group.step(0, Value::Index(action)).unwrap().1
+        collector.start_episodes().unwrap();
+        let action = CAREFUL[collector.observations().get(0).index()];
+        stepping::step(&mut collector, 0, Value::Index(action)).1
     });
     let wins: f64 = episodes.flatten().take(5_000).map(|episode| episode.score).sum();
     assert_near(expected_score(&FrozenLake::small(true), &CAREFUL), wins / 5_000.0, 0.02);

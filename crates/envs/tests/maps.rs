@@ -111,7 +111,7 @@ fn impossible_options_are_refused() {
         ),
         (with_map("SF"), "`env.map`: the map has no goal (G)"),
         (limited(5), "`env.step_limit` is 5, but the goal is 6 moves from the start"),
-        (limited(1_000_001), "`env.step_limit` is 1000001, but may be at most 1000000"),
+        (limited(1_000_000_001), "`env.step_limit` is 1000000001, but may be at most 1000000000"),
     ] {
         assert_eq!(lake(options).err().unwrap().to_string(), message);
     }

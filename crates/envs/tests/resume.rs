@@ -1,16 +1,18 @@
-//! Saving a group in the middle of its episodes, and restoring it.
+//! Saving a collector in the middle of its episodes, and restoring it.
+
+mod stepping;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bellows_envs::{
-    CATALOG, CartPole, Env, EnvError, EnvOptions, FrozenLake, Group, GroupState, MakeEnv, Seed,
-    Space, Spec, Status, Step, Stream, Value,
+    CATALOG, CartPole, Collector, CollectorState, Env, EnvError, EnvOptions, FrozenLake, MakeEnv,
+    Seed, Space, Spec, Status, Step, Stream, Value,
 };
 use rand::RngExt;
 
 /// Steps the first `count` environments `steps` times each, and tells all that happened.
-fn play(group: &mut Group, count: usize, steps: std::ops::Range<usize>) -> Vec<String> {
-    let actions = group.spec().actions.clone();
+fn play(collector: &mut Collector, count: usize, steps: std::ops::Range<usize>) -> Vec<String> {
+    let actions = collector.spec().actions.clone();
     let turns = steps.flat_map(|step| (0..count).map(move |env| (step, env)));
     let told = turns.map(|(step, env)| {
         let push = [(step % 7) as f32 / 3.0 - 1.0];
@@ -18,12 +20,12 @@ fn play(group: &mut Group, count: usize, steps: std::ops::Range<usize>) -> Vec<S
             Space::Discrete(count) => Value::Index(step % 7 % count),
             Space::Box { .. } => Value::Vector(&push),
         };
-        format!("{:?}", group.step(env, action).unwrap())
+        format!("{:?}", stepping::step(collector, env, action))
     });
     told.collect()
 }
 
-fn through_text(state: &GroupState) -> GroupState {
+fn through_text(state: &CollectorState) -> CollectorState {
     serde_json::from_str(&serde_json::to_string(state).unwrap()).unwrap()
 }
 
@@ -32,9 +34,9 @@ fn every_built_in_environment_goes_on_as_if_unbroken() {
     for entry in CATALOG {
         let make = entry.factory(&EnvOptions { shaped: true, ..EnvOptions::default() }).unwrap();
         let start = |seed| {
-            let mut group = Group::start(&make, 3, Seed(seed)).unwrap();
-            group.limit_episodes(50);
-            group
+            let mut collector = stepping::start(&make, 3, Seed(seed));
+            collector.limit_episodes(50);
+            collector
         };
         let (mut unbroken, mut broken) = (start(1), start(1));
         for steps in [0..0, 0..7, 7..50, 50..77, 77..200] {
@@ -57,7 +59,7 @@ struct Drawn {
 impl Env for Drawn {
     fn spec(&self) -> Spec {
         let observations = Space::Discrete(1_000_000);
-        Spec { observations, actions: Space::Discrete(2), step_limit: u64::MAX }
+        Spec { observations, actions: Space::Discrete(2), step_limit: 2 * Spec::ENDLESS }
     }
 
     fn reset(&mut self, stream: &mut Stream) {
@@ -79,17 +81,18 @@ impl Env for Drawn {
 
 /// Whether a restore after `steps` is exact. If not, checks that a new episode began.
 fn restores_exactly(make: MakeEnv<'_>, steps: usize) -> bool {
-    let mut group = Group::start(make, 1, Seed(0)).unwrap();
+    let mut collector = stepping::start(make, 1, Seed(0));
     for _ in 0..steps {
-        group.step(0, Value::Index(0)).unwrap();
+        stepping::step(&mut collector, 0, Value::Index(0));
     }
-    let mut restored = Group::start(make, 1, Seed(0)).unwrap();
+    let mut restored = stepping::start(make, 1, Seed(0));
     let first_start = restored.observations().clone();
-    let exact = restored.restore(group.save()).unwrap();
+    let exact = restored.restore(collector.save()).unwrap();
     if !exact {
+        restored.start_episodes().unwrap();
         assert_ne!(restored.observations(), &first_start);
         restored.limit_episodes(1);
-        assert_eq!(restored.step(0, Value::Index(0)).unwrap().1.unwrap().length, 1);
+        assert_eq!(stepping::step(&mut restored, 0, Value::Index(0)).1.unwrap().length, 1);
     }
     exact
 }
@@ -111,7 +114,7 @@ fn a_million_steps_are_the_most_that_are_replayed() {
 
 #[test]
 fn a_state_of_other_environments_is_refused() {
-    let start = |make: MakeEnv<'_>, count| Group::start(make, count, Seed(0)).unwrap();
+    let start = |make: MakeEnv<'static>, count| stepping::start(make, count, Seed(0));
     let lakes = |count| start(&|| Box::new(FrozenLake::small(true)), count);
     let refused = |state, problem: &str| {
         assert_eq!(lakes(1).restore(state), Err(EnvError::State(problem.into())));
