@@ -1,8 +1,11 @@
 //! Building the copies of a Python environment, in as few processes as is safe.
 
 use std::{
-    sync::{Arc, atomic::AtomicBool},
-    time::{Duration, Instant},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
 };
 
 use serde_json::json;
@@ -83,68 +86,57 @@ impl Launch {
     }
 
     /// Finds out whether the copies could share a process, starting with the one copy of `envs`.
-    pub fn probe(&self, envs: GymVecEnv) -> Result<Sharing, EnvError> {
-        self.try_sharing(envs).map(|(sharing, _)| sharing)
-    }
-
-    fn arrange(&self) -> Result<GymVecEnv, EnvError> {
-        self.options.chosen_step_limit().map_err(|error| EnvError::Failed(error.to_string()))?;
-        let cores = self.cores.clamp(1, MOST_PROCESSES);
-        if self.count <= cores {
-            return self.build(None, self.count, self.count);
-        }
-        match self.try_sharing(self.build(None, 1, 1)?)? {
-            (Sharing::Safe, pair) => self.build(Some(pair), cores, self.count),
-            (Sharing::Slow, pair) if self.count > MOST_PROCESSES => {
-                self.build(Some(pair), MOST_PROCESSES, self.count)
-            }
-            (_, _) if self.count > MOST_PROCESSES => Err(EnvError::Failed(format!(
-                "its copies are not shown to keep apart within a process, so each needs its own; \
-                 `env.count` may then be at most {MOST_PROCESSES}"
-            ))),
-            (_, probed) => {
-                drop(probed);
-                self.build(None, self.count, self.count)
-            }
-        }
-    }
-
-    /// Also gives the copies back, which are two if they are `Safe` or `Slow`.
-    fn try_sharing(&self, mut envs: GymVecEnv) -> Result<(Sharing, GymVecEnv), EnvError> {
-        let busy = |envs: &mut GymVecEnv| envs.ask(0, "busy_seconds", json!({}), parse::<f64>);
-        let (seeds, before, started) = ([Seed(0), Seed(1)], busy(&mut envs)?, Instant::now());
+    pub fn probe(&self, mut envs: GymVecEnv) -> Result<Sharing, EnvError> {
+        // The worker keeps the time, so that a busy machine does not pass for a waiting simulator.
+        envs.ask(0, "start_clock", json!({}), parse::<()>)?;
+        let seeds = [Seed(0), Seed(1)];
         let first = RandomPlay::alone(&mut envs, seeds[0], PROBE)?;
-        let (elapsed, computed) = (started.elapsed().as_secs_f64(), busy(&mut envs)? - before);
+        let [elapsed, computed] = envs.ask(0, "stop_clock", json!({}), parse::<[f64; 2]>)?;
         let (extent, idle) = (Extent::of(&first), elapsed - computed);
         let waits = idle > computed && idle > IDLE_STEP.as_secs_f64() * extent.steps as f64;
 
         let second = RandomPlay::alone(&mut envs, seeds[1], extent)?;
         if RandomPlay::alone(&mut envs, seeds[0], extent)? != first {
-            return Ok((Sharing::Unrepeatable, envs));
+            return Ok(Sharing::Unrepeatable);
         }
         let (description, mut workers) = envs.into_parts();
-        let built = self.make(&mut workers, 0..1, &mut Some(description.clone()));
+        let built = self.make(&mut workers, 1, &mut Some(description.clone()));
         let mut pair = GymVecEnv::new(&self.id, description, workers, 2);
-        let sharing = match built.and_then(|()| RandomPlay::together(&mut pair, seeds, extent)) {
-            Err(EnvError::Interrupted) => return Err(EnvError::Interrupted),
-            Ok(plays) if plays != [first, second] => Sharing::Disturbed,
-            Err(_) => Sharing::Disturbed,
-            Ok(_) if waits => Sharing::Slow,
-            Ok(_) => Sharing::Safe,
-        };
-        Ok((sharing, pair))
+        match built.and_then(|()| RandomPlay::together(&mut pair, seeds, extent)) {
+            Err(EnvError::Interrupted) => Err(EnvError::Interrupted),
+            Ok(plays) if plays != [first, second] => Ok(Sharing::Disturbed),
+            Err(_) => Ok(Sharing::Disturbed),
+            Ok(_) if waits => Ok(Sharing::Slow),
+            Ok(_) => Ok(Sharing::Safe),
+        }
     }
 
-    /// Makes up `count` copies in `processes` workers, the first of which may hold a `pair` already.
-    fn build(
-        &self,
-        pair: Option<GymVecEnv>,
-        processes: usize,
-        count: usize,
-    ) -> Result<GymVecEnv, EnvError> {
-        let built = if pair.is_some() { 2 } else { 0 };
-        let (mut description, workers) = pair.map(GymVecEnv::into_parts).unzip();
-        let mut workers = workers.unwrap_or_default();
+    fn arrange(&self) -> Result<GymVecEnv, EnvError> {
+        self.options.chosen_step_limit().map_err(|error| EnvError::Failed(error.to_string()))?;
+        if self.count == 0 {
+            return Err(EnvError::Failed("`env.count` must be at least 1".into()));
+        }
+        let cores = self.cores.clamp(1, MOST_PROCESSES);
+        if self.count <= cores {
+            return self.build(self.count, self.count);
+        }
+        // The probed copies are not kept: what they have played would make a run depend on the cores.
+        let processes = match self.probe(self.build(1, 1)?)? {
+            Sharing::Safe => cores,
+            Sharing::Slow => self.count.min(MOST_PROCESSES),
+            _ if self.count <= MOST_PROCESSES => self.count,
+            _ => {
+                return Err(EnvError::Failed(format!(
+                    "its copies are not shown to keep apart within a process, so each needs its \
+                     own; `env.count` may then be at most {MOST_PROCESSES}"
+                )));
+            }
+        };
+        self.build(processes, self.count)
+    }
+
+    fn build(&self, processes: usize, count: usize) -> Result<GymVecEnv, EnvError> {
+        let (mut description, mut workers) = (None, Workers::default());
         let python = std::env::var_os("BELLOWS_PYTHON").filter(|name| !name.is_empty());
         let python = python.unwrap_or_else(|| "python3".into());
         while workers.0.len() < processes {
@@ -156,18 +148,21 @@ impl Launch {
             })?);
         }
         for first in (0..count).step_by(processes) {
-            let skipped = usize::from(first / processes < built);
-            self.make(&mut workers, skipped..processes.min(count - first), &mut description)?;
+            // Constructors that each answer in time may still take long together.
+            if first > 0 && self.stop.load(Ordering::Relaxed) {
+                return Err(EnvError::Interrupted);
+            }
+            self.make(&mut workers, processes.min(count - first), &mut description)?;
         }
         let description = description.expect("there is a copy");
         Ok(GymVecEnv::new(&self.id, description, workers, count))
     }
 
-    /// Has each of the workers `asked` build one more copy, which must be like the `known` one.
+    /// Has each of the first `asked` workers build one more copy, which must be like the `known` one.
     fn make(
         &self,
         workers: &mut Workers,
-        asked: std::ops::Range<usize>,
+        asked: usize,
         known: &mut Option<Description>,
     ) -> Result<(), EnvError> {
         let arguments = json!({
@@ -177,8 +172,8 @@ impl Launch {
             "seed": python_seed(&mut self.seed.stream(Purpose::Construction)),
             "draws": self.draws,
         });
-        workers.0[asked.clone()].iter_mut().for_each(|worker| worker.call("make", &arguments));
-        let made = workers.gather(asked, None, |_, reply| {
+        workers.0[..asked].iter_mut().for_each(|worker| worker.call("make", &arguments));
+        let made = workers.gather(0..asked, None, |_, reply| {
             let description: Description = parse(reply)?;
             description.spec().check().map_err(EnvError::Failed)?;
             if *known.get_or_insert_with(|| description.clone()) != description {

@@ -30,12 +30,10 @@ struct Destination {
 impl Output {
     /// Appends what has been printed, and all that will be, to `path`. Silence makes no file.
     pub fn send_to(&self, path: PathBuf) {
-        let waiting = {
-            let mut destination = self.0.lock().expect("no holder panics");
-            destination.path = Some(path);
-            std::mem::take(&mut destination.waiting)
-        };
-        self.append(&waiting);
+        let mut destination = self.0.lock().expect("no holder panics");
+        (destination.path, destination.file) = (Some(path), None);
+        let waiting = std::mem::take(&mut destination.waiting);
+        let _ = destination.append(&waiting);
     }
 
     fn append(&self, bytes: &[u8]) {

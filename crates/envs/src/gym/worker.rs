@@ -26,7 +26,7 @@ use super::output::{Output, Tee, one_line};
 use crate::EnvError;
 
 /// The package that a worker runs, each module after those that it imports.
-const MODULES: [(&str, &str); 8] = [
+const MODULES: [(&str, &str); 10] = [
     ("errors", include_str!("bellows_link/errors.py")),
     ("process", include_str!("bellows_link/process.py")),
     ("attributes", include_str!("bellows_link/attributes.py")),
@@ -34,12 +34,14 @@ const MODULES: [(&str, &str); 8] = [
     ("seeding", include_str!("bellows_link/seeding.py")),
     ("statistics", include_str!("bellows_link/statistics.py")),
     ("loading", include_str!("bellows_link/loading.py")),
+    ("pictures", include_str!("bellows_link/pictures.py")),
+    ("copies", include_str!("bellows_link/copies.py")),
     ("worker", include_str!("bellows_link/worker.py")),
 ];
 const GREETING: &[u8] = b"bellows link\n";
 /// How long a request may still take once the run has been asked to stop.
 const GRACE: Duration = Duration::from_secs(2);
-/// Longer than the worker's own watchdog waits.
+/// From hanging up to killing. Longer than the watchdog waits for a worker that is stuck.
 const TIME_TO_EXIT: Duration = Duration::from_millis(1500);
 
 #[derive(Clone, Copy)]
@@ -59,6 +61,7 @@ pub(super) struct Worker {
     /// Hangs up when nothing is left that could print.
     output_open: mpsc::Receiver<()>,
     stop: Arc<AtomicBool>,
+    hung_up: Option<Instant>,
     /// How it ended, once it has.
     ending: Option<String>,
 }
@@ -69,7 +72,9 @@ impl Worker {
         command
             .args(["-u", "-c", "import os; exec(os.environ.pop('BELLOWS_LAUNCHER'))"])
             .env("BELLOWS_LAUNCHER", include_str!("bellows_link/launcher.py"))
-            .env("BELLOWS_MODULES", serde_json::to_string(&MODULES)?)
+            .env("BELLOWS_MODULES", MODULES.map(|(name, _)| name).join(" "))
+            // Together they are more than one variable may hold on Windows.
+            .envs(MODULES.map(|(name, source)| (format!("BELLOWS_MODULE_{name}"), source)))
             .env("PYTHONIOENCODING", "utf-8:replace")
             // The order of a set of strings must follow from the seed too.
             .env("PYTHONHASHSEED", std::env::var_os("PYTHONHASHSEED").unwrap_or("0".into()))
@@ -100,6 +105,7 @@ impl Worker {
             printed,
             output_open,
             stop: Arc::clone(stop),
+            hung_up: None,
             ending: None,
         })
     }
@@ -194,13 +200,21 @@ impl Worker {
     /// Tells the process to close its copies and go. Its watchdog sees that it does.
     pub fn hang_up(&mut self) {
         self.process.stdin = None;
+        self.hung_up.get_or_insert_with(Instant::now);
     }
 
     /// Sees that the process ends, and tells how it did.
     fn end(&mut self) -> String {
         self.hang_up();
         let ending = self.ending.get_or_insert_with(|| {
-            let _ = self.output_open.recv_timeout(TIME_TO_EXIT);
+            // Workers that were hung up on together must not be waited for in turn.
+            let waited = self.hung_up.map_or(Duration::ZERO, |time| time.elapsed());
+            let _ = self.output_open.recv_timeout(TIME_TO_EXIT.saturating_sub(waited));
+            #[cfg(unix)]
+            {
+                use rustix::process::{Pid, Signal, kill_process_group};
+                let _ = kill_process_group(Pid::from_child(&self.process), Signal::KILL);
+            }
             let status = self.process.kill().and_then(|()| self.process.wait());
             let status = status.map_or_else(|error| error.to_string(), |status| status.to_string());
             match self.printed.tail().as_str() {

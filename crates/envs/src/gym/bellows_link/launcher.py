@@ -7,12 +7,12 @@ sys.path = [entry for entry in sys.path if entry]
 
 
 def launch() -> None:
-    import json
     import os
     import types
 
     package = sys.modules["bellows_link"] = types.ModuleType("bellows_link")
-    for name, source in json.loads(os.environ.pop("BELLOWS_MODULES")):
+    for name in os.environ.pop("BELLOWS_MODULES").split():
+        source = os.environ.pop(f"BELLOWS_MODULE_{name}")
         module = sys.modules[f"bellows_link.{name}"] = types.ModuleType(f"bellows_link.{name}")
         setattr(package, name, module)
         exec(compile(source, f"<bellows {name}>", "exec"), vars(module))  # noqa: S102

@@ -9,6 +9,7 @@ import inspect
 import os
 import re
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -21,63 +22,102 @@ PACKAGES = {"ALE": "ale_py", "MinAtar": "minatar.gym", "dm_control": "shimmy"}
 STOCK_IDS = set(gymnasium.registry)
 
 
-def make(name: str, kwargs: dict[str, Any], step_limit: int, draws: bool) -> Any:
-    module, attribute = import_source(name), name.rpartition(":")[2]
-    own_ids = [spec.name for key, spec in gymnasium.registry.items() if key not in STOCK_IDS]
-    creator = None if attribute in own_ids else getattr(module, attribute, None)
+def find(name: str, kwargs: dict[str, Any], step_limit: int, draws: bool) -> Callable[[], Any]:
+    """Imports all that `name` needs, and gives the call that builds a copy."""
+    source, _, attribute = name.rpartition(":")
+    if attribute.endswith(".py"):
+        raise LinkError(f"name a class, a function or an id in that file, as in gym:{name}:MyEnv")
+    module, spec = load(source) if source else None, spec_of(attribute)
+    creator = getattr(module, attribute, None)
+    build = creator
+    if not callable(creator) or (spec and spec.id not in STOCK_IDS):
+        creator = entry_point(spec)
+        build = functools.partial(registered, source, spec.id if spec else attribute, step_limit)
+    if draws and "render_mode" in parameters(creator):
+        kwargs = {"render_mode": "rgb_array", **kwargs}
+    return functools.partial(construct, build, creator, kwargs)
+
+
+def construct(build: Any, creator: Any, kwargs: dict[str, Any]) -> Any:
     try:
-        env = build(creator, kwargs, draws) if callable(creator) else registered(name, kwargs, step_limit, draws)
+        return build(**kwargs)
     except TypeError as error:
-        raise explain_arguments(error, kwargs) from error.__cause__
+        # Gymnasium raises it anew, far from where it began.
+        is_reworded = "was raised from the environment creator" in str(error)
+        original = error.__context__ if is_reworded and error.__context__ else error
+        raise explain_arguments(original, creator, kwargs) from None
+
+
+def check_is_environment(env: Any, name: str) -> None:
     if isinstance(env, gymnasium.vector.VectorEnv):
         raise LinkError("it is a VectorEnv; return one environment, and set `env.count` for more copies")
     if not (hasattr(env, "reset") and hasattr(env, "step")):
-        raise LinkError(f"`{attribute}` gave {brief(env)}, which is not an environment")
-    return env
+        raise LinkError(f"`{name.rpartition(':')[2]}` gave {brief(env)}, which is not an environment")
 
 
-def import_source(name: str) -> Any:
-    """The module or file that `name` starts with, if it starts with one."""
-    source = name.rpartition(":")[0]
-    return load(source) if source else None
-
-
-def step_limit_of(env: Any) -> int | None:
-    limits = [layer._max_episode_steps for layer in layers(env) if isinstance(layer, gymnasium.wrappers.TimeLimit)]
-    return int(min(limits)) if limits else None
+def apply_step_limit(env: Any, chosen: int) -> int | None:
+    """Lifts each `TimeLimit` that would end an episode before the `chosen` limit, and gives the one that holds."""
+    limiters = [layer for layer in layers(env) if isinstance(layer, gymnasium.wrappers.TimeLimit)]
+    for layer in limiters:
+        layer._max_episode_steps = max(layer._max_episode_steps, chosen)
+    limits = [int(layer._max_episode_steps) for layer in limiters if layer._max_episode_steps < sys.maxsize]
+    return chosen or min(limits, default=None)
 
 
 @functools.cache
 def load(source: str) -> Any:
-    if not source.endswith(".py"):
-        return importlib.import_module(source)
-    path = os.path.abspath(os.path.expanduser(source))
-    stem = os.path.basename(path)[: -len(".py")]
-    spec = importlib.util.spec_from_file_location(stem, path)
+    if source.endswith(".py"):
+        return load_file(os.path.abspath(os.path.expanduser(source)))
+    # `import` would give the module that is already loaded, such as Python's own `random`.
+    if source in sys.modules and os.path.isfile(f"{source}.py"):
+        return load_file(os.path.abspath(f"{source}.py"))
+    return importlib.import_module(source)
+
+
+def load_file(path: str) -> Any:
+    name = os.path.basename(path)[: -len(".py")]
+    if name in sys.modules:
+        name = f"bellows_file_{name}"
+    spec = importlib.util.spec_from_file_location(name, path)
     if not (spec and spec.loader and os.path.isfile(path)):
         raise LinkError(f"there is no file {path}")
     sys.path.insert(0, os.path.dirname(path))
-    module = importlib.util.module_from_spec(spec)
-    sys.modules.setdefault(stem, module)
-    spec.loader.exec_module(module)
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except ImportError as error:
+        if "no known parent package" in str(error):
+            raise LinkError(f"{describe(error)}; name it as a module, as in gym:PACKAGE.{name}:NAME") from None
+        raise
     return module
 
 
-def build(creator: Any, kwargs: dict[str, Any], draws: bool) -> Any:
-    if draws and "render_mode" in inspect.signature(creator).parameters:
-        kwargs = {"render_mode": "rgb_array", **kwargs}
-    return creator(**kwargs)
+def spec_of(env_id: str) -> Any:
+    """What is registered as `env_id`, which without a version means the latest."""
+    versions = [spec for key, spec in gymnasium.registry.items() if re.sub(r"-v\d+$", "", key) == env_id]
+    return gymnasium.registry.get(env_id) or max(versions, key=lambda spec: spec.version or 0, default=None)
 
 
-def registered(name: str, kwargs: dict[str, Any], step_limit: int, draws: bool) -> Any:
-    source, _, env_id = name.rpartition(":")
-    options = {"disable_env_checker": True, **kwargs, **({"max_episode_steps": step_limit} if step_limit else {})}
-    entry = getattr(gymnasium.registry.get(env_id), "entry_point", None)
-    creator = gymnasium.envs.registration.load_env_creator(entry) if isinstance(entry, str) else entry
+def entry_point(spec: Any) -> Any:
+    entry = getattr(spec, "entry_point", None)
+    try:
+        creator = gymnasium.envs.registration.load_env_creator(entry) if isinstance(entry, str) else entry
+    except gymnasium.error.DependencyNotInstalled as error:
+        raise LinkError(str(error)) from None
     if inspect.isclass(creator) and any(base.__module__ == "gym.core" for base in creator.__mro__):
         raise LinkError(f"it is a `gym.Env`; {OLD_API}")
-    if draws and creator and "render_mode" in inspect.signature(creator).parameters:
-        options.setdefault("render_mode", "rgb_array")
+    return creator
+
+
+def parameters(creator: Any) -> dict[str, inspect.Parameter]:
+    try:
+        return dict(inspect.signature(creator).parameters)
+    except (TypeError, ValueError):
+        return {}
+
+
+def registered(source: str, env_id: str, step_limit: int, /, **kwargs: Any) -> Any:
+    options = {"disable_env_checker": True, **kwargs, **({"max_episode_steps": step_limit} if step_limit else {})}
     try:
         return gymnasium.make(env_id, **options)
     except gymnasium.error.DependencyNotInstalled as error:
@@ -96,11 +136,15 @@ def remedy(source: str, env_id: str) -> str:
     return f"If a package registers it, install that and have it imported first: gym:{package}:{env_id}"
 
 
-def explain_arguments(error: TypeError, kwargs: dict[str, Any]) -> Exception:
+def explain_arguments(error: BaseException, creator: Any, kwargs: dict[str, Any]) -> BaseException:
     """Names the settings behind a wrong call of the constructor."""
     if missing := re.search(r"missing \d+ required [\w-]+ arguments?: ((?:'\w+'(?:, and |, | and )?)+)", str(error)):
-        settings = " ".join(f"--set env.kwargs.{name}=VALUE" for name in re.findall(r"'(\w+)'", missing[1]))
-        return LinkError(f"{describe(error.__cause__ or error)}; give it with {settings}")
+        names, known = re.findall(r"'(\w+)'", missing[1]), parameters(creator)
+        passes_on = any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values())
+        # The faulty call may instead be one that the constructor makes.
+        if all(name not in kwargs and (passes_on or name in known) for name in names):
+            settings = " ".join(f"--set env.kwargs.{name}=VALUE" for name in names)
+            return LinkError(f"{error}; give it with {settings}")
     if (unknown := re.search(r"unexpected keyword argument '(.+?)'", str(error))) and unknown[1] in kwargs:
         return LinkError(f"its constructor has no argument `{unknown[1]}`, which `env.kwargs.{unknown[1]}` would set")
     return error

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import importlib
+import mmap
 import os
 import select
 import signal
@@ -16,12 +17,17 @@ GREETING = b"\nbellows link\n"
 HEADER = struct.Struct("<BI")
 DONE, FAILED = range(2)
 SECONDS_TO_NOTICE = 0.2
-SECONDS_TO_CLOSE = 1.0
+SECONDS_TO_START_CLOSING = 1.0
+SECONDS_TO_CLOSE = 10.0
 
 
 class Link:
     def __init__(self, requests: BinaryIO, replies: BinaryIO) -> None:
         self.requests, self.replies = requests, replies
+        # One byte that the watchdog shares.
+        self.is_closing = mmap.mmap(-1, 1)
+        # Whether Bellows hung up without asking for the copies to be closed.
+        self.is_abandoned = False
 
     @classmethod
     def open(cls) -> Link:
@@ -30,7 +36,7 @@ class Link:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         if sys.platform != "win32":
-            start_watchdog(link.requests)
+            start_watchdog(link)
         link.replies.write(GREETING)
         try:
             importlib.import_module("gymnasium")
@@ -54,8 +60,19 @@ class Link:
         self.replies.write(HEADER.pack(code, len(payload)) + payload)
         self.replies.flush()
 
+    def begin_closing(self) -> None:
+        """From here on the watchdog does not interrupt, and waits longer."""
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        self.is_closing[0] = 1
 
-def start_watchdog(requests: BinaryIO) -> None:
+
+def discard_output() -> None:
+    """With Bellows gone, a print would raise."""
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+
+
+def start_watchdog(link: Link) -> None:
     """Once Bellows has hung up, interrupts this process so that it closes its copies, and then ends its group.
 
     A thread would not do: an environment that is stuck in C code may hold the interpreter's lock.
@@ -64,6 +81,7 @@ def start_watchdog(requests: BinaryIO) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     watchdog = os.fork()
     if watchdog == 0:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
         def worker_outlives(seconds: float) -> bool:
             deadline = time.monotonic() + seconds
@@ -72,13 +90,14 @@ def start_watchdog(requests: BinaryIO) -> None:
             return os.getppid() == worker
 
         hangup = select.poll()
-        hangup.register(requests, select.POLLHUP)
+        hangup.register(link.requests, select.POLLHUP)
         while os.getppid() == worker and not hangup.poll(100):
             pass
         try:
             if worker_outlives(SECONDS_TO_NOTICE):
                 os.kill(worker, signal.SIGINT)
-                worker_outlives(SECONDS_TO_CLOSE)
+                if worker_outlives(SECONDS_TO_START_CLOSING) and link.is_closing[0]:
+                    worker_outlives(SECONDS_TO_CLOSE)
         finally:
             os.killpg(0, signal.SIGKILL)
 
@@ -87,5 +106,7 @@ def start_watchdog(requests: BinaryIO) -> None:
         if os.getpid() == worker:
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
             os.killpg(0, signal.SIGTERM)
-            os.kill(watchdog, signal.SIGKILL)
-            os.waitpid(watchdog, 0)
+            # Whatever ignores that is killed by Bellows, or in its absence by the watchdog.
+            if not link.is_abandoned:
+                os.kill(watchdog, signal.SIGKILL)
+                os.waitpid(watchdog, 0)

@@ -3,47 +3,65 @@
 from __future__ import annotations
 
 import hashlib
-import itertools
 import random
-import sys
+import tempfile
 from typing import Any
 
 import gymnasium
 import numpy as np
 
-from bellows_link.attributes import layers, parts
+from bellows_link.attributes import reachable
 
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+GLOBAL_GENERATORS = (vars(random)["_inst"], vars(np.random.mtrand)["_rand"])
+
+
+class Entropy:
+    """What a generator that is given no seed takes in place of the system's entropy."""
+
+    seed = draws = 0
+
+    @classmethod
+    def draw(cls, bits: int) -> int:
+        cls.draws += 1
+        return int.from_bytes(hashlib.shake_128(f"{cls.seed} {cls.draws}".encode()).digest(bits // 8), "little")
+
+
+def replace_entropy() -> None:
+    plain_seed = random.Random.seed
+
+    def seed(self: random.Random, a: Any = None, version: int = 2) -> None:
+        plain_seed(self, Entropy.draw(128) if a is None else a, version)
+
+    random.Random.seed = seed  # type: ignore[method-assign]
+    vars(random)["seed"] = GLOBAL_GENERATORS[0].seed
+    vars(np.random.bit_generator)["randbits"] = Entropy.draw
+    # Copies must not all choose the same names for their temporary files.
+    vars(tempfile)["_Random"] = random.SystemRandom
 
 
 def seed_globals(seed: int) -> None:
-    """Seeds the global generators, and each NumPy one that is later made without a seed."""
+    """Seeds the global generators, and each one that is later made without a seed."""
     random.seed(seed)
     np.random.seed(seed)
-    draws = itertools.count()
-
-    def entropy(bits: int) -> int:
-        return int.from_bytes(hashlib.shake_128(f"{seed} {next(draws)}".encode()).digest(bits // 8), "little")
-
-    vars(np.random.bit_generator)["randbits"] = entropy
+    Entropy.seed, Entropy.draws = seed, 0
 
 
 class Generators:
-    """The generators that an environment keeps for itself, as attributes or in its module."""
+    """The generators that an environment can reach, found after its reset with `seed`."""
 
-    def __init__(self, env: Any) -> None:
-        held = [part for layer in layers(env) for part in parts(layer, "")]
-        modules = [getattr(sys.modules.get(type(layer).__module__), "__dict__", {}) for layer in layers(env)]
-        found = {
-            id(value): value
-            for fields in [fields for _, _, fields in held] + modules
-            for name, value in fields.items()
-            if isinstance(value, GENERATORS) and not isinstance(value, random.SystemRandom) and name != "_np_random"
-        }
-        self.own = list(found.values())
-        # Gymnasium makes these anew when they are next needed.
-        self.lazy = [fields for _, part, fields in held if isinstance(part, gymnasium.Space)]
-        self.lazy += [vars(layer) for layer in layers(env)[-1:] if isinstance(layer, gymnasium.Env)]
+    def __init__(self, env: Any, seed: int) -> None:
+        found = reachable(env, (*GENERATORS, gymnasium.Env, gymnasium.Space))
+        # Gymnasium makes these anew when they are next needed, which is quicker than seeding them.
+        self.lazy = [vars(part) for part in found if is_lazy(part, seed)]
+        skipped = [*GLOBAL_GENERATORS, *(fields.get("_np_random") for fields in self.lazy)]
+        aliases = [value for fields in self.lazy for name, value in fields.items() if name != "_np_random"]
+        skipped_ids = set(map(id, skipped)) - set(map(id, aliases))
+        self.own = [
+            part
+            for part in found
+            if isinstance(part, GENERATORS) and not isinstance(part, random.SystemRandom) and id(part) not in skipped_ids
+        ]
 
     def seed(self, seed: int) -> None:
         for fields in self.lazy:
@@ -54,4 +72,13 @@ class Generators:
             elif isinstance(generator, np.random.Generator):
                 generator.bit_generator.state = type(generator.bit_generator)([seed, number]).state
             else:
-                generator.set_state(np.random.RandomState([seed, number]).get_state())
+                generator.seed([seed, number])
+
+
+def is_lazy(part: Any, seed: int) -> bool:
+    """Not so an environment that ignored `seed`: it may read its `_np_random` without making one."""
+    if not isinstance(part, gymnasium.Env) or isinstance(part, gymnasium.Wrapper):
+        return isinstance(part, gymnasium.Space)
+    generator = vars(part).get("_np_random")
+    sequence = getattr(getattr(generator, "bit_generator", None), "_seed_seq", None)
+    return generator is None or np.array_equal(getattr(sequence, "entropy", ()), seed)

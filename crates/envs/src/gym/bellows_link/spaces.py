@@ -35,6 +35,10 @@ class Indices:
         return count
 
     def encode(self, observation: Any) -> bytes:
+        if self.is_single and type(observation) is int:
+            start, count = self.parts[0]
+            if 0 <= observation - start < count:
+                return INDEX.pack(observation - start)
         index = 0
         try:
             values = (observation,) if self.is_single else getattr(observation, "flat", observation)
@@ -67,7 +71,10 @@ class Vectors:
         return [bound.astype(FLOAT32).ravel().view("<u4").tolist() for bound in (self.space.low, self.space.high)]
 
     def encode(self, observation: Any) -> bytes:
-        array = np.asarray(observation, FLOAT32)
+        try:
+            array = np.asarray(observation, FLOAT32)
+        except (TypeError, ValueError):
+            raise LinkError(f"the observation {brief(observation)} is not an array of numbers") from None
         if array.shape != self.shape:
             raise LinkError(f"the observation has the shape {array.shape}, but its space has {self.shape}")
         return array.tobytes()

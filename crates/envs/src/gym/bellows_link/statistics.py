@@ -3,27 +3,35 @@
 from __future__ import annotations
 
 import copy
+import dis
+import functools
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 
 from bellows_link.attributes import Fields, layers, parts
 
-NUMBERS = (int, float, np.number, np.ndarray)
 TRANSFORMS = (gymnasium.ObservationWrapper, gymnasium.RewardWrapper)
+MEAN = re.compile("mean|avg|average|sum|(?<![a-z])mu(?![a-z])", re.IGNORECASE)
+SPREAD = re.compile("var|std|m2|sq|sigma", re.IGNORECASE)
 
 
-def has_moments(fields: Fields) -> bool:
-    names = " ".join(map(str, fields)).lower()
-    return bool(re.search("mean|avg|average|\\bmu\\b", names) and re.search("var|std|m2|sq|sigma", names))
+class Holder(NamedTuple):
+    """A wrapper, or a part of a wrapper or of the environment, that may keep statistics."""
+
+    path: str
+    layer_name: str
+    fields: Fields
+    # The fields whose change shows that it learns.
+    signs: list[str]
 
 
 class Statistics:
-    """The numbers in wrappers that transform observations or rewards, and in any part that has a mean and a spread.
+    """The numbers in wrappers that transform observations or rewards, and in any part whose mean moves.
 
     Only those that have changed since the environment was built count, so settings are left alone.
     """
@@ -33,41 +41,62 @@ class Statistics:
         self.layers = [
             layer
             for layer in layers(env)
-            if not type(layer).__module__.startswith("gymnasium.") or type(layer).__name__.startswith("Normalize")
+            if not type(layer).__module__.startswith("gymnasium.")
+            or type(layer).__name__.startswith(("Normalize", "Transform"))
         ]
         self.base = layers(env)[-1]
-        self.first = {path: copy.copy(fields[name]) for path, _, fields, name in self.numbers()}
+        self.first = {
+            f"{holder.path}.{name}": copy.copy(value)
+            for holder in self.holders()
+            for name, value in holder.fields.items()
+            if value is None or is_numeric(name, value)
+        }
         self.may_exist = bool(self.first) or any(layer is not self.base for layer in self.layers)
         self.frozen: dict[str, Any] | None = None
         self.switches = [layer for layer in self.layers if getattr(type(layer), "update_running_mean", None)]
         self.switches = [layer for layer in self.switches if layer.update_running_mean]
 
-    def holders(self) -> Iterator[tuple[str, Any, Fields]]:
+    def holders(self) -> Iterator[Holder]:
         for number, layer in enumerate(self.layers):
             for path, part, fields in parts(layer, f"{number}.{type(layer).__name__}"):
-                is_state = part is self.base or isinstance(part, gymnasium.Space)
-                if not is_state and (isinstance(layer, TRANSFORMS) or has_moments(fields)):
-                    yield path, layer, fields
+                if part is self.base or isinstance(part, gymnasium.Space):
+                    continue
+                names = [name for name in fields if isinstance(name, str)]
+                signs = list(filter(MEAN.search, names)) if any(map(SPREAD.search, names)) else []
+                if isinstance(layer, TRANSFORMS):
+                    episodic = set_by_reset(type(layer).reset)
+                    if episodic.isdisjoint(path.split(".")[2:3]):
+                        signs += [name for name in names if part is not layer or name not in episodic]
+                if signs:
+                    yield Holder(path, type(layer).__name__, fields, signs)
 
-    def numbers(self) -> Iterator[tuple[str, Any, Fields, str]]:
-        for path, layer, fields in self.holders():
-            for name, value in fields.items():
-                if isinstance(value, NUMBERS) and np.asarray(value).dtype.kind in "fiu":
-                    yield f"{path}.{name}", layer, fields, name
+    def changes(self, holder: Holder) -> Fields:
+        return {
+            name: value
+            for name, value in holder.fields.items()
+            if is_numeric(name, value) and not is_same(value, self.first.get(f"{holder.path}.{name}"))
+        }
+
+    def learners(self) -> list[tuple[Holder, Fields]]:
+        """With what has changed in each. Counts alone make no statistics, but are kept beside them."""
+        changed = [(holder, self.changes(holder)) for holder in self.holders()]
+        changed = [(holder, changes) for holder, changes in changed if changes.keys() & holder.signs]
+        learning = {
+            holder.layer_name
+            for holder, changes in changed
+            if any(np.asarray(changes[name]).dtype.kind == "f" for name in changes.keys() & holder.signs)
+        }
+        return [(holder, changes) for holder, changes in changed if holder.layer_name in learning]
 
     def read(self) -> dict[str, Any] | None:
-        changed = [
-            (path, layer, fields[name])
-            for path, layer, fields, name in self.numbers()
-            if not np.array_equal(fields[name], self.first.get(path, ()))
-        ]
-        holders = {type(layer).__name__ for _, layer, value in changed if np.asarray(value).dtype.kind == "f"}
+        learners = self.learners()
         values = {
-            path: [np.asarray(value).tolist(), value.dtype.name if hasattr(value, "dtype") else None]
-            for path, layer, value in changed
-            if type(layer).__name__ in holders
+            f"{holder.path}.{name}": [np.asarray(value).tolist(), value.dtype.name if hasattr(value, "dtype") else None]
+            for holder, changes in learners
+            for name, value in changes.items()
         }
-        return {"holders": sorted(holders), "values": json.dumps(values)} if holders else None
+        names = sorted({holder.layer_name for holder, _ in learners})
+        return {"holders": names, "values": json.dumps(values)} if names else None
 
     def write(self, text: str, frozen: bool) -> None:
         given = {path: value if kind is None else np.array(value, kind) for path, (value, kind) in json.loads(text).items()}
@@ -82,8 +111,31 @@ class Statistics:
             self.apply(self.frozen)
 
     def apply(self, given: dict[str, Any]) -> None:
-        values = {**self.first, **given}
-        for path, _, fields in self.holders():
-            for name in fields:
-                if f"{path}.{name}" in values:
-                    fields[name] = copy.copy(values[f"{path}.{name}"])
+        # Whatever else has changed, such as a place in the data, is the environment's own state.
+        learned = [f"{holder.path}.{name}" for holder, changes in self.learners() for name in changes]
+        values = {**{path: self.first[path] for path in learned if path in self.first}, **given}
+        for holder in self.holders():
+            for name in holder.fields:
+                if f"{holder.path}.{name}" in values:
+                    holder.fields[name] = copy.copy(values[f"{holder.path}.{name}"])
+
+
+def is_numeric(name: Any, value: Any) -> bool:
+    if isinstance(value, list):
+        is_moment = MEAN.search(str(name)) or SPREAD.search(str(name))
+        return bool(is_moment) and all(isinstance(item, (int, float, np.number)) for item in value)
+    return isinstance(value, (int, float, np.number, np.ndarray)) and np.asarray(value).dtype.kind in "fiu"
+
+
+def is_same(value: Any, first: Any) -> bool:
+    return first is not None and np.array_equal(value, first, equal_nan=True)
+
+
+@functools.cache
+def set_by_reset(reset: Any) -> frozenset[str]:
+    """The attributes that `reset` assigns before it reads them, which so last for one episode only."""
+    first_uses: dict[str, str] = {}
+    for instruction in dis.get_instructions(reset) if hasattr(reset, "__code__") else ():
+        if instruction.opname in ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR"):
+            first_uses.setdefault(instruction.argval, instruction.opname)
+    return frozenset(name for name, use in first_uses.items() if use == "STORE_ATTR")
