@@ -1,0 +1,15 @@
+//! The link to Gymnasium, with the Python that `BELLOWS_PYTHON` names and the environments in
+//! `probes`.
+#![cfg(unix)]
+
+mod loading;
+mod old_api;
+mod output;
+mod pictures;
+mod playing;
+mod processes;
+mod seeding;
+mod sharing;
+mod spaces;
+mod statistics;
+mod steps;

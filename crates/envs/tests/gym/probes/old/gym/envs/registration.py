@@ -1,0 +1,5 @@
+registry = {}
+
+
+def register(name, entry_point):
+    registry[name] = entry_point

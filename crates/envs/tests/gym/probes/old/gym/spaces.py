@@ -1,0 +1,3 @@
+class Discrete:
+    def __init__(self, n):
+        self.n = n
