@@ -5,7 +5,7 @@ use bellows::{
         Axis, Body, Bounds, Cells, Distribution, Encoding, Head, Policy, Snapshot, Table, Validated,
     },
     envs::Batch,
-    models::{Backend, Device, Mlp, Widths},
+    models::{Backend, Device, Mlp, MlpConfig},
     policy_file::{PolicyFileError, decode, encode, encode_snapshot},
 };
 
@@ -15,7 +15,7 @@ fn device() -> Device {
 
 /// Scores its one action by the scaled input, for a mean of 10 and a variance of 4.
 fn policy(weight: f32) -> Policy {
-    let network = Mlp::from_values(Widths::new(1, &[1], 1), vec![weight, 0.0, 1.0, 0.0], &device());
+    let network = Mlp::from_values(MlpConfig::new(1, &[1], 1), vec![weight, 0.0, 1.0, 0.0], &device());
     Policy::new(Encoding::Scaled { mean: vec![10.0], std: vec![2.0] }, network)
 }
 

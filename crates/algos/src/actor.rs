@@ -57,7 +57,7 @@ impl Actor {
             .with_constant_outputs(deviations);
         let mut weights = setup.seed.stream(Purpose::Weights);
         let mlp = Mlp::new(widths.clone(), &mut weights, setup.device)
-            .remix(widths.clone(), |from, to| OUTPUT_GAIN * identity(from, to));
+            .with_mixed_outputs(widths.clone(), |from, to| OUTPUT_GAIN * identity(from, to));
         let mut actor = Self {
             network: Network::new(encoding, mlp),
             bounds,
@@ -73,7 +73,7 @@ impl Actor {
     }
 
     fn reset_deviations(&mut self) {
-        let deviations = self.network.mlp.widths().constant_outputs();
+        let deviations = self.network.mlp.config().constant_outputs();
         if !deviations.is_empty() {
             self.network.mlp.set_biases(deviations, self.initial_log_std);
         }
@@ -120,7 +120,7 @@ impl Actor {
 
     /// Takes the likeliest action, and knows the distribution that training draws from.
     pub fn policy(&self) -> Policy {
-        let widths = self.network.mlp.widths();
+        let widths = self.network.mlp.config();
         let body = Body::Network(self.network.first_outputs(widths.constant_outputs().start));
         let Some(bounds) = self.bounds.clone() else {
             return Policy::from_parts(body, Head::Argmax)
@@ -172,13 +172,13 @@ fn gaussian(outputs: &[f32], draw: &mut Vec<f32>, stream: &mut Stream) -> [f32; 
 #[cfg(test)]
 mod tests {
     use bellows_envs::Seed;
-    use bellows_models::{Numbers, Samples, definition::log_prob_and_entropy};
+    use bellows_models::{HostVec, HostBatch, definition::log_prob_and_entropy};
 
     use super::*;
     use crate::testing::{assert_near, cpu};
 
-    fn as_the_loss_sees(outputs: &[f32], actions: &Samples) -> [f32; 2] {
-        log_prob_and_entropy(Numbers::from(outputs.to_vec()).matrix(outputs.len(), &cpu()), actions)
+    fn as_the_loss_sees(outputs: &[f32], actions: &HostBatch) -> [f32; 2] {
+        log_prob_and_entropy(HostVec::from(outputs.to_vec()).matrix(outputs.len(), &cpu()), actions)
             .map(|value| value.into_scalar::<f32>())
     }
 
@@ -194,14 +194,14 @@ mod tests {
 
         let (index, found) = categorical(&logits, &mut Vec::new(), &mut stream);
         assert_near(&found, &[[0.25_f32, 0.75][index].ln(), 0.562_335]);
-        assert_near(&found, &as_the_loss_sees(&logits, &Samples::Indices(vec![index].into())));
+        assert_near(&found, &as_the_loss_sees(&logits, &HostBatch::Indices(vec![index].into())));
     }
 
     #[test]
     fn a_gaussian_agrees_with_the_loss() {
         let (outputs, mut draw) = ([1.0, -2.0, 0.0, 2_f32.ln()], Vec::new());
         let found = gaussian(&outputs, &mut draw, &mut Seed(0).stream(Purpose::Exploration));
-        assert_near(&found, &as_the_loss_sees(&outputs, &Samples::Vectors(draw.into())));
+        assert_near(&found, &as_the_loss_sees(&outputs, &HostBatch::Vectors(draw.into())));
         assert_near(&found[1..], &[2.0 * 1.418_938_5 + 2_f32.ln()]);
     }
 }

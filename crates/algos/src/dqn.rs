@@ -10,7 +10,7 @@
 
 use bellows_envs::{Batch, Purpose, Status, Stream, Transition, Value};
 use bellows_models::{
-    Activation, Adam, Mlp, Numbers, Penalty, Samples, Stored, definition::pick, double_td_target,
+    Activation, Adam, Mlp, HostVec, Penalty, HostBatch, Stored, definition::pick, double_td_target,
     td_loss, td_target, threads,
 };
 use burn::tensor::Tensor;
@@ -178,7 +178,7 @@ impl Dqn {
         })
     }
 
-    fn values(&self, network: &Mlp, input: &Samples) -> Tensor<2> {
+    fn values(&self, network: &Mlp, input: &HostBatch) -> Tensor<2> {
         let outputs = network.forward(input);
         match &self.joiner {
             Some(joiner) => joiner.forward(outputs),
@@ -202,9 +202,9 @@ impl Dqn {
         &mut self,
         batch: &Minibatch,
         known: Option<Tensor<1>>,
-        weights: Option<&Numbers>,
+        weights: Option<&HostVec>,
     ) -> (Tensor<2>, Tensor<1>) {
-        let (size, mut used) = (batch.rewards.len() * self.target.widths().parameter_count(), None);
+        let (size, mut used) = (batch.rewards.len() * self.target.config().parameter_count(), None);
         let (loss, gradient) = self.online.mlp.differentiate(|online| {
             let (values, targets) = threads::join_large(
                 size,
@@ -225,7 +225,7 @@ impl Dqn {
             Some(priorities) => {
                 let (rows, weights) =
                     priorities.sample(self.settings.batch_size, &mut self.sampling);
-                (rows, Some(Numbers::from(weights)))
+                (rows, Some(HostVec::from(weights)))
             }
             None => (self.replay.sample(self.settings.batch_size, &mut self.sampling), None),
         };
@@ -246,8 +246,8 @@ impl Dqn {
     }
 }
 
-fn taken(batch: &Minibatch) -> &Numbers<usize> {
-    let Samples::Indices(actions) = &batch.actions else {
+fn taken(batch: &Minibatch) -> &HostVec<usize> {
+    let HostBatch::Indices(actions) = &batch.actions else {
         unreachable!("the actions are discrete")
     };
     actions
@@ -291,7 +291,7 @@ impl Agent for Dqn {
             self.update()?;
         }
         if self.steps.is_multiple_of(self.settings.target_every) {
-            self.target.approach(&self.online.mlp, self.settings.target_tau as f32);
+            self.target.polyak_update(&self.online.mlp, self.settings.target_tau as f32);
         }
         Ok(())
     }
@@ -303,7 +303,7 @@ impl Agent for Dqn {
     fn policy(&self) -> Policy {
         let mlp = &self.online.mlp;
         let joined = self.settings.dueling.then(|| {
-            mlp.remix(mlp.widths().with_outputs(self.actions), dueling_weight(self.actions))
+            mlp.with_mixed_outputs(mlp.config().with_outputs(self.actions), dueling_weight(self.actions))
         });
         Policy::new(self.online.encoding.clone(), joined.unwrap_or_else(|| mlp.clone()))
     }
@@ -334,7 +334,7 @@ impl Agent for Dqn {
 #[cfg(test)]
 mod tests {
     use bellows_envs::{CartPole, Env};
-    use bellows_models::{Device, Widths};
+    use bellows_models::{Device, MlpConfig};
 
     use super::*;
     use crate::testing::{assert_near, devices, discrete, with_setup};
@@ -342,16 +342,16 @@ mod tests {
     /// With `Q(s) = (s, 2s)` and `Q_target(s) = (3s, 1)`.
     fn linear_agent(settings: Settings, device: &Device) -> (Dqn, Minibatch) {
         let linear =
-            |values: [f32; 4]| Mlp::from_values(Widths::new(1, &[], 2), values.into(), device);
+            |values: [f32; 4]| Mlp::from_values(MlpConfig::new(1, &[], 2), values.into(), device);
         let mut agent = with_setup(&discrete(1, 2), |setup| Dqn::new(settings, setup).unwrap());
         (agent.online.mlp, agent.target) =
             (linear([1.0, 2.0, 0.0, 0.0]), linear([3.0, 0.0, 0.0, 1.0]));
         let batch = Minibatch {
-            observations: Samples::Vectors(vec![1.0, 1.5].into()),
-            actions: Samples::Indices(vec![1, 0].into()),
+            observations: HostBatch::Vectors(vec![1.0, 1.5].into()),
+            actions: HostBatch::Indices(vec![1, 0].into()),
             rewards: vec![1.0, 1.0].into(),
             discounts: vec![0.5, 0.0].into(),
-            next: Samples::Vectors(vec![2.0, 100.0].into()),
+            next: HostBatch::Vectors(vec![2.0, 100.0].into()),
         };
         (agent, batch)
     }
@@ -359,7 +359,7 @@ mod tests {
     #[test]
     fn the_loss_matches_a_hand_worked_batch() {
         for device in devices() {
-            let value = |loss, double, weights: Option<Numbers>| {
+            let value = |loss, double, weights: Option<HostVec>| {
                 let (mut agent, batch) =
                     linear_agent(Settings { loss, double, ..Settings::default() }, &device);
                 agent.descend(&batch, None, weights.as_ref());
@@ -381,10 +381,10 @@ mod tests {
     fn a_dueling_policy_has_the_values_that_training_sees() {
         let settings = Settings { dueling: true, hidden: vec![], ..Settings::default() };
         let mut agent = with_setup(&discrete(1, 2), |setup| Dqn::new(settings, setup).unwrap());
-        let (widths, device) = (agent.target.widths().clone(), agent.target.device());
+        let (widths, device) = (agent.target.config().clone(), agent.target.device());
         agent.online.mlp = Mlp::from_values(widths, vec![1.0, 5.0, 10.0, 0.0, 0.0, 0.5], &device);
         for _ in 0..2 {
-            let trained = agent.values(&agent.online.mlp, &Samples::Indices(vec![0].into()));
+            let trained = agent.values(&agent.online.mlp, &HostBatch::Indices(vec![0].into()));
             assert_near(&trained.try_into_vec_as().unwrap(), &[8.5, 12.5]);
             assert_near(&agent.policy().values().unwrap(), &[8.0, 12.0, 0.5, 0.5]);
             agent.adopt(&agent.policy()).unwrap();

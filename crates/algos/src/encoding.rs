@@ -1,7 +1,7 @@
 //! From an observation to a network's input.
 
 use bellows_envs::{Batch, Space, Value};
-use bellows_models::Samples;
+use bellows_models::HostBatch;
 use serde::{Deserialize, Serialize};
 
 use crate::SettingError;
@@ -82,23 +82,23 @@ impl Encoding {
     pub(crate) fn input<'a>(
         &self,
         observations: impl ExactSizeIterator<Item = Value<'a>>,
-    ) -> Samples {
+    ) -> HostBatch {
         if let Self::OneHot(_) = self {
-            return Samples::Indices(observations.map(Value::index).collect());
+            return HostBatch::Indices(observations.map(Value::index).collect());
         }
         let mut inputs = vec![0.0; observations.len() * self.width()];
         self.scale(observations.map(Value::vector), &mut inputs);
-        Samples::Vectors(inputs.into())
+        HostBatch::Vectors(inputs.into())
     }
 
     /// A network's input for these rows of `observations`.
-    pub(crate) fn select(&self, observations: &Batch, rows: &[usize]) -> Samples {
+    pub(crate) fn select(&self, observations: &Batch, rows: &[usize]) -> HostBatch {
         let &Batch::Vectors { size, ref values } = observations else {
             return self.input(rows.iter().map(|&row| observations.get(row)));
         };
         let mut inputs = vec![0.0; rows.len() * size];
         self.scale(rows.iter().map(|row| &values[row * size..][..size]), &mut inputs);
-        Samples::Vectors(inputs.into())
+        HostBatch::Vectors(inputs.into())
     }
 
     /// Fills `inputs` with the scaled observations.
@@ -144,16 +144,16 @@ fn scale<'a>(
 }
 
 /// These rows of `batch`, as they are.
-pub(crate) fn select(batch: &Batch, rows: &[usize]) -> Samples {
+pub(crate) fn select(batch: &Batch, rows: &[usize]) -> HostBatch {
     match batch {
-        Batch::Indices(indices) => Samples::Indices(rows.iter().map(|&row| indices[row]).collect()),
+        Batch::Indices(indices) => HostBatch::Indices(rows.iter().map(|&row| indices[row]).collect()),
         Batch::Vectors { size: 1, values } => {
-            Samples::Vectors(rows.iter().map(|&row| values[row]).collect())
+            HostBatch::Vectors(rows.iter().map(|&row| values[row]).collect())
         }
         &Batch::Vectors { size, ref values } => {
             let mut chosen = Vec::with_capacity(rows.len() * size);
             rows.iter().for_each(|row| chosen.extend(&values[row * size..][..size]));
-            Samples::Vectors(chosen.into())
+            HostBatch::Vectors(chosen.into())
         }
     }
 }

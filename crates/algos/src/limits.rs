@@ -1,7 +1,7 @@
 //! The checks that algorithms share. Past a limit comes a refusal, not a failed allocation.
 
 use bellows_envs::{Space, Spec};
-use bellows_models::Widths;
+use bellows_models::MlpConfig;
 
 use crate::SettingError;
 
@@ -33,12 +33,12 @@ pub fn widths(
     hidden: &[usize],
     outputs: usize,
     rows: u64,
-) -> Result<Widths, SettingError> {
+) -> Result<MlpConfig, SettingError> {
     SettingError::unless(hidden.len() <= 8, "hidden", "may have at most 8 layers")?;
     for &width in hidden {
         SettingError::unless_in("hidden", width, 1..=4096)?;
     }
-    let widths = Widths::new(inputs, hidden, outputs);
+    let widths = MlpConfig::new(inputs, hidden, outputs);
     let count = widths.parameter_count();
     let too_many =
         format_args!("gives {count} weights for this task; the limit is {MAX_PARAMETERS}");

@@ -25,7 +25,7 @@ impl Network {
     /// # Panics
     /// If the layers are not as wide as the encoding.
     pub fn new(encoding: Encoding, mlp: Mlp) -> Self {
-        assert_eq!(encoding.width(), mlp.widths().inputs());
+        assert_eq!(encoding.width(), mlp.config().inputs());
         Self { encoding, mlp, inputs: Vec::new(), outputs: Vec::new() }
     }
 
@@ -43,14 +43,14 @@ impl Network {
         if !self.outputs.iter().all(|output| output.is_finite()) {
             return Err(Fault::Diverged("network's output"));
         }
-        Ok(self.outputs.chunks_exact(self.mlp.widths().outputs()))
+        Ok(self.outputs.chunks_exact(self.mlp.config().outputs()))
     }
 
     /// A copy that has only the first `count` outputs.
     pub(crate) fn first_outputs(&self, count: usize) -> Self {
-        let mlp = match self.mlp.widths() {
+        let mlp = match self.mlp.config() {
             widths if widths.outputs() == count => self.mlp.clone(),
-            widths => self.mlp.remix(widths.with_outputs(count), identity),
+            widths => self.mlp.with_mixed_outputs(widths.with_outputs(count), identity),
         };
         Self::new(self.encoding.clone(), mlp)
     }
@@ -67,14 +67,14 @@ impl Network {
                 "holds a table, but this algorithm needs a network",
             ));
         };
-        let (ours, its) = (self.mlp.widths(), trained.mlp.widths());
+        let (ours, its) = (self.mlp.config(), trained.mlp.config());
         let differs = |key, same: bool| {
             SettingError::unless(same, key, "must stay as it is in the policy to start from")
         };
         differs("hidden", ours.hidden() == its.hidden())?;
         differs("activation", ours.activation() == its.activation() || its.hidden().is_empty())?;
         differs("input", self.encoding == trained.encoding)?;
-        self.mlp = trained.mlp.remix(ours.clone(), weight);
+        self.mlp = trained.mlp.with_mixed_outputs(ours.clone(), weight);
         Ok(())
     }
 }

@@ -5,7 +5,7 @@
 
 use bellows_envs::{Batch, Space, Spec, Status, Transition, Value};
 use bellows_models::{
-    Activation, Adam, Mlp, Numbers, Samples, Stored, definition::log_prob_and_entropy,
+    Activation, Adam, Mlp, HostVec, HostBatch, Stored, definition::log_prob_and_entropy,
     squared_error,
 };
 use burn::tensor::{Tensor, activation::softmax};
@@ -137,17 +137,17 @@ fn standardise(returns: &[f32], centre: bool) -> Vec<f32> {
 /// The sum over an episode of `weight * cost - entropy bonus`.
 fn loss(
     outputs: Tensor<2>,
-    actions: &Samples,
-    weights: &Numbers,
+    actions: &HostBatch,
+    weights: &HostVec,
     settings: &Settings,
 ) -> Tensor<1> {
     let ([_, columns], device) = (outputs.dims(), outputs.device());
     let [log_probs, entropy] = log_prob_and_entropy(outputs.clone(), actions);
     let costs = match (settings.loss, actions) {
-        (Loss::Squared, Samples::Indices(taken)) => {
+        (Loss::Squared, HostBatch::Indices(taken)) => {
             let one_hot =
                 taken.iter().flat_map(|&taken| (0..columns).map(move |a| f32::from(a == taken)));
-            let error = softmax(outputs, 1) - Numbers::from_iter(one_hot).matrix(columns, &device);
+            let error = softmax(outputs, 1) - HostVec::from_iter(one_hot).matrix(columns, &device);
             error.square().mean_dim(1).reshape([-1])
         }
         _ => -log_probs,
@@ -189,7 +189,7 @@ impl PolicyGradient {
         let device = network.mlp.device();
         let input = network.encoding.input(episode.observations.iter());
 
-        let weights: Numbers = if let Some((critic, optimiser)) = &mut self.critic {
+        let weights: HostVec = if let Some((critic, optimiser)) = &mut self.critic {
             let value = |seen| critic.forward(&network.encoding.input([seen].into_iter()));
             let beyond = cut_at.map(|seen| value(seen).try_into_scalar::<f32>()).transpose()?;
             let beyond = beyond.unwrap_or(0.0) * self.returns.size();
@@ -197,7 +197,7 @@ impl PolicyGradient {
             self.returns.add(returns.iter().copied());
             returns.iter_mut().for_each(|value| *value /= self.returns.size());
 
-            let returns = Numbers::from(returns);
+            let returns = HostVec::from(returns);
             critic.upload(&[&input, &returns]);
             let forecasts: Vec<f32> = critic.forward(&input).try_into_vec_as()?;
             let targets = returns.tensor(&device);
@@ -268,7 +268,7 @@ impl Agent for PolicyGradient {
 
 #[cfg(test)]
 mod tests {
-    use bellows_models::Widths;
+    use bellows_models::MlpConfig;
 
     use super::*;
     use crate::testing::{agent_for, assert_near, devices, discrete, step};
@@ -306,14 +306,14 @@ mod tests {
     #[test]
     fn each_step_is_weighted_before_the_sum() {
         for device in devices() {
-            let logits = Mlp::from_values(Widths::new(1, &[], 2), vec![0.0; 4], &device);
+            let logits = Mlp::from_values(MlpConfig::new(1, &[], 2), vec![0.0; 4], &device);
             let result = |kind, entropy| {
                 let settings = Settings { loss: kind, entropy, ..Settings::default() };
                 let (value, gradient) = logits.differentiate(|logits| {
-                    let outputs = logits.forward(&Samples::Indices(vec![0, 0].into()));
+                    let outputs = logits.forward(&HostBatch::Indices(vec![0, 0].into()));
                     loss(
                         outputs,
-                        &Samples::Indices(vec![0, 1].into()),
+                        &HostBatch::Indices(vec![0, 1].into()),
                         &vec![1.5, 1.0].into(),
                         &settings,
                     )

@@ -43,7 +43,7 @@ impl Body {
     pub fn outputs(&self) -> usize {
         match self {
             Self::Table(table) => table.actions,
-            Self::Network(network) => network.mlp.widths().outputs(),
+            Self::Network(network) => network.mlp.config().outputs(),
         }
     }
 

@@ -6,7 +6,7 @@
 
 use bellows_envs::{Batch, Purpose, Stream, Transition, Value};
 use bellows_models::{
-    Activation, Adam, Mlp, Numbers, Samples, Stored, Surrogate, squared_error, surrogate_loss,
+    Activation, Adam, Mlp, HostVec, HostBatch, Stored, Surrogate, squared_error, surrogate_loss,
     threads,
 };
 
@@ -224,7 +224,7 @@ impl Ppo {
                 let input = |rows| encoding.select(&rollout.observations, rows);
                 order.chunks(settings.batch_size).map(move |rows| (rows, input(rows)))
             };
-            let teach_actor = |(rows, input): (&[usize], Samples)| {
+            let teach_actor = |(rows, input): (&[usize], HostBatch)| {
                 let actions = &encoding::select(&rollout.draws, rows);
                 let [old_log_probs, advantages] =
                     &[&rollout.log_probs, &advantages].map(|all| select(all, rows));
@@ -241,7 +241,7 @@ impl Ppo {
                 actor_optimiser.step(actor, gradient);
                 Stored(loss)
             };
-            let teach_critic = |(rows, input): (&[usize], Samples)| {
+            let teach_critic = |(rows, input): (&[usize], HostBatch)| {
                 let targets = select(&returns, rows);
                 critic.upload(&[&input, &targets]);
                 let targets = targets.tensor(&device);
@@ -264,7 +264,7 @@ impl Ppo {
     }
 }
 
-fn select(values: &[f32], rows: &[usize]) -> Numbers {
+fn select(values: &[f32], rows: &[usize]) -> HostVec {
     rows.iter().map(|&row| values[row]).collect()
 }
 

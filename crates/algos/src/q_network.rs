@@ -4,7 +4,7 @@
 //! alone: no replay and no target network, which are what DQN adds. A terminal state is worth 0.
 
 use bellows_envs::{Batch, Purpose, Status, Stream, Transition, Value};
-use bellows_models::{Mlp, Numbers, Penalty, Stored, td_loss, td_target};
+use bellows_models::{Mlp, HostVec, Penalty, Stored, td_loss, td_target};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -100,8 +100,8 @@ impl Agent for QNetwork {
         let [input, next] =
             [step.observation, step.next].map(|seen| encoding.input([seen].into_iter()));
         let [reward, discount] =
-            [step.reward, discount].map(|value| Numbers::from(vec![value as f32]));
-        let action = Numbers::from(vec![step.action.index()]);
+            [step.reward, discount].map(|value| HostVec::from(vec![value as f32]));
+        let action = HostVec::from(vec![step.action.index()]);
         mlp.upload(&[&input, &action, &reward, &discount, &next]);
 
         let target = td_target(mlp.forward(&next), &reward, &discount);
@@ -122,7 +122,7 @@ impl Agent for QNetwork {
 
     fn adopt(&mut self, policy: &Policy) -> Result<(), SettingError> {
         let is_linear =
-            matches!(policy.body(), Body::Network(its) if its.mlp.widths().hidden().is_empty());
+            matches!(policy.body(), Body::Network(its) if its.mlp.config().hidden().is_empty());
         let is_unbiased = policy.values().is_ok_and(|values| {
             values.iter().rev().take(policy.body().outputs()).all(|&bias| bias == 0.0)
         });

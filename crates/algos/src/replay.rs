@@ -1,7 +1,7 @@
 //! Experience replay (Lin, 1992), of n-step returns.
 
 use bellows_envs::{Batch, Spec, Stream, Transition, Value};
-use bellows_models::{Numbers, Samples};
+use bellows_models::{HostVec, HostBatch};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -20,11 +20,11 @@ pub struct Experience<'a> {
 
 /// Experiences, a row each, as networks read them.
 pub struct Minibatch {
-    pub observations: Samples,
-    pub actions: Samples,
-    pub rewards: Numbers,
-    pub discounts: Numbers,
-    pub next: Samples,
+    pub observations: HostBatch,
+    pub actions: HostBatch,
+    pub rewards: HostVec,
+    pub discounts: HostVec,
+    pub next: HostBatch,
 }
 
 /// The latest `capacity` experiences. It takes memory only as it fills.
@@ -133,7 +133,7 @@ mod tests {
                     continue;
                 }
                 let batch = replay.minibatch(&replay.sample(200, &mut stream), &Encoding::OneHot(99));
-                let [Samples::Indices(items), Samples::Indices(actions), Samples::Indices(next)] = [batch.observations, batch.actions, batch.next] else { panic!() };
+                let [HostBatch::Indices(items), HostBatch::Indices(actions), HostBatch::Indices(next)] = [batch.observations, batch.actions, batch.next] else { panic!() };
                 for (row, &item) in items.iter().enumerate() {
                     assert_eq!((actions[row], batch.rewards[row]), (item + 30, item as f32));
                     assert!((item + 60..item + 60 + n_step).contains(&next[row]));

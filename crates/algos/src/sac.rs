@@ -7,7 +7,7 @@
 
 use bellows_envs::{Batch, Purpose, Space, Status, Stream, Transition, Value};
 use bellows_models::{
-    Activation, Adam, Mlp, Numbers, Samples, Soft, Stored, Widths, side_by_side, soft_loss,
+    Activation, Adam, Mlp, HostVec, HostBatch, Soft, Stored, MlpConfig, side_by_side, soft_loss,
     soft_target, squared_error, squash,
 };
 use rand::RngExt;
@@ -111,8 +111,8 @@ pub struct Sac {
     action: Vec<f32>,
 }
 
-fn vectors(samples: &Samples) -> &Numbers {
-    let Samples::Vectors(values) = samples else { unreachable!("both spaces are continuous") };
+fn vectors(samples: &HostBatch) -> &HostVec {
+    let HostBatch::Vectors(values) = samples else { unreachable!("both spaces are continuous") };
     values
 }
 
@@ -140,7 +140,7 @@ impl Sac {
         let encoding = Encoding::new(&setup.spec.observations, setup.scaling)?;
         let shape = |inputs, outputs| {
             let widths = limits::widths(inputs, &settings.hidden, outputs, batch_size as u64)?;
-            Ok::<Widths, SettingError>(widths.with_activation(settings.activation))
+            Ok::<MlpConfig, SettingError>(widths.with_activation(settings.activation))
         };
         let (actor, critic) =
             (shape(encoding.width(), 2 * low.len())?, shape(encoding.width() + low.len(), 1)?);
@@ -174,9 +174,9 @@ impl Sac {
         let Minibatch { observations, actions, rewards, discounts, next } =
             &self.replay.minibatch(&rows, &self.actor.encoding);
         let taken = side_by_side([vectors(observations), vectors(actions)], rows.len());
-        let taken = Samples::Vectors(taken.into());
+        let taken = HostBatch::Vectors(taken.into());
         let [next_noise, noise] = [(); 2].map(|()| {
-            Numbers::from_iter(
+            HostVec::from_iter(
                 (0..rows.len() * size).map(|_| self.sampling.sample::<f32, _>(StandardNormal)),
             )
         });
@@ -202,7 +202,7 @@ impl Sac {
             let (loss, gradient) = online
                 .differentiate(|critic| squared_error(critic.forward(&taken), targets.clone()));
             optimiser.step(online, gradient);
-            target.approach(online, self.settings.target_tau as f32);
+            target.polyak_update(online, self.settings.target_tau as f32);
             self.latest_losses[1] = Some(Stored(loss));
         }
 

@@ -29,7 +29,7 @@ pub fn describe(policy: &mut Policy, title: String) -> Result<export::Policy, Fa
             export::Body::Table { cells, actions: table.actions, values }
         }
         Body::Network(network) => {
-            let layers = network.mlp.widths().layers().map(|layer| export::Layer {
+            let layers = network.mlp.config().layers().map(|layer| export::Layer {
                 inputs: layer.inputs,
                 outputs: layer.outputs,
                 weights: values[layer.weights()].into(),
@@ -39,7 +39,7 @@ pub fn describe(policy: &mut Policy, title: String) -> Result<export::Policy, Fa
                 Encoding::OneHot(count) => export::Input::OneHot(count),
                 Encoding::Scaled { mean, std } => export::Input::Scaled { mean, std },
             };
-            let activation = match network.mlp.widths().activation() {
+            let activation = match network.mlp.config().activation() {
                 Activation::Relu => export::Activation::Relu,
                 Activation::Tanh => export::Activation::Tanh,
             };

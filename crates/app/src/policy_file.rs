@@ -7,7 +7,7 @@ use bellows_algos::{
     Table, Validated,
 };
 use bellows_envs::Statistics;
-use bellows_models::{Activation, Backend, Device, Mlp, Widths};
+use bellows_models::{Activation, Backend, Device, Mlp, MlpConfig};
 use bellows_runs::read_limited;
 use safetensors::{Dtype, SafeTensorError, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
@@ -143,7 +143,7 @@ pub fn encode_snapshot(snapshot: &Snapshot) -> Result<Vec<u8>, PolicyFileError> 
             (input, 0, Activation::default())
         }
         Body::Network(Network { encoding, mlp, .. }) => {
-            for (index, layer) in mlp.widths().layers().enumerate() {
+            for (index, layer) in mlp.config().layers().enumerate() {
                 let shape = vec![layer.inputs, layer.outputs];
                 matrices.push((format!("layers.{index}.weight"), shape, &values[layer.weights()]));
                 matrices.push((
@@ -158,7 +158,7 @@ pub fn encode_snapshot(snapshot: &Snapshot) -> Result<Vec<u8>, PolicyFileError> 
             } else {
                 Input::OneHot
             };
-            (input, mlp.widths().layers().len(), mlp.widths().activation())
+            (input, mlp.config().layers().len(), mlp.config().activation())
         }
     };
     let head = match policy.head() {
@@ -260,7 +260,7 @@ impl Reader<'_> {
             },
             _ => Encoding::OneHot(inputs),
         };
-        let widths = Widths::new(inputs, hidden, outputs).with_activation(description.activation);
+        let widths = MlpConfig::new(inputs, hidden, outputs).with_activation(description.activation);
         Ok(Network::new(encoding, Mlp::from_values(widths, values, device)))
     }
 }

@@ -4,31 +4,42 @@
 #[cfg(not(any(feature = "ndarray", feature = "flex")))]
 compile_error!("choose a backend with one of the features ndarray, flex and wgpu");
 
-mod adam;
 mod backend;
-mod constants;
-pub mod definition;
-mod fused;
-mod input;
-mod kernel;
-mod mlp;
+pub mod distributions;
+mod extension;
+mod host;
+mod nn;
+mod ops;
+mod optim;
+mod simd;
 mod stored;
 pub mod threads;
-mod widths;
 
-pub use adam::Adam;
 pub use backend::{Backend, BackendError, Compute};
+pub use burn;
 pub use burn::tensor::{Device, TensorReadError};
-pub use constants::{Constant, Numbers, Samples};
 pub use definition::{Penalty, Soft, Surrogate};
-pub use fused::losses::{
-    double_td_target, soft_loss, soft_target, squared_error, surrogate_loss, td_loss, td_target,
+pub use host::{Constant, HostBatch, HostVec};
+pub use nn::{
+    Activation, Blueprint, Forward, Gradient, Input, Layer, Mlp, MlpConfig, Model, Origin, Rows,
+    UserModule,
 };
-pub use input::{Input, Rows};
-pub use kernel::{
-    soft::{side_by_side, squash},
-    tanh::{TANH, TanhFit, tanh},
+pub use ops::{
+    soft::{
+        kernel::{side_by_side, squash},
+        soft_loss, soft_target,
+    },
+    surrogate::surrogate_loss,
+    td::{double_td_target, squared_error, td_loss, td_target},
 };
-pub use mlp::Mlp;
+pub use optim::{Adam, Sgd};
+pub use simd::tanh::{TANH, TanhFit, tanh};
 pub use stored::{Stored, load_onto};
-pub use widths::{Activation, Layer, Widths};
+
+/// The hot operations as plain Burn code: what a GPU runs, and what the CPU kernels are tested against.
+pub mod definition {
+    pub use crate::ops::{
+        mlp::definition::*, soft::definition::*, surrogate::definition::*, td::definition::*,
+        update::definition::*,
+    };
+}

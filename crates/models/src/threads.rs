@@ -12,19 +12,18 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 pub(crate) const WORTH_SHARING: usize = 1 << 20;
 
 thread_local! {
-/// Inside a [`join`], the threads that this side has.
-static SHARE: Cell<Option<usize>> = const { Cell::new(None) };
+/// The threads that the work in hand has.
+static SHARE: Cell<usize> = const { Cell::new(1) };
 }
 
 static LIMIT: AtomicUsize = AtomicUsize::new(1);
 /// Started by the first work that is large enough, on a thread that then is one of its own.
 static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
 
-/// Lets work on the CPU use up to `threads` threads, and no more than there are cores.
-///
-/// Without this it uses one. Call it before training starts.
-pub fn allow(threads: usize) {
-    LIMIT.store(threads.max(1), Ordering::Relaxed);
+/// Runs `work` on up to `threads` threads, and no more than there are cores. Outside this, work uses one.
+pub fn with<T>(threads: usize, work: impl FnOnce() -> T) -> T {
+    LIMIT.fetch_max(threads, Ordering::Relaxed);
+    among(threads, work)
 }
 
 fn pool() -> Option<&'static ThreadPool> {
@@ -40,7 +39,10 @@ fn pool() -> Option<&'static ThreadPool> {
 
 /// The threads that the work in hand may be shared among.
 pub fn count() -> usize {
-    SHARE.get().unwrap_or_else(|| pool().map_or(1, ThreadPool::current_num_threads))
+    match SHARE.get() {
+        share @ 2.. => share.min(pool().map_or(1, ThreadPool::current_num_threads)),
+        _ => 1,
+    }
 }
 
 /// Runs both, at once if there is a second thread. Each then has half of the threads.
@@ -48,8 +50,9 @@ pub fn join<A: Send, B: Send>(
     first: impl FnOnce() -> A + Send,
     second: impl FnOnce() -> B + Send,
 ) -> (A, B) {
-    match (count(), pool()) {
-        (threads @ 2.., Some(pool)) => {
+    let threads = count();
+    match POOL.get() {
+        Some(Some(pool)) if threads > 1 => {
             pool.join(|| among(threads / 2, first), || among(threads - threads / 2, second))
         }
         _ => (first(), second()),
@@ -66,7 +69,7 @@ pub fn join_large<A: Send, B: Send>(
 }
 
 fn among<T>(threads: usize, work: impl FnOnce() -> T) -> T {
-    let outer = SHARE.replace(Some(threads));
+    let outer = SHARE.replace(threads);
     let result = work();
     SHARE.set(outer);
     result

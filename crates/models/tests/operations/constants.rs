@@ -1,6 +1,6 @@
 //! Sending an update's constants to the device.
 
-use bellows_models::{Mlp, Numbers, Widths};
+use bellows_models::{HostVec, Mlp, MlpConfig};
 
 use crate::{devices, floats, numbers, quarters};
 
@@ -11,12 +11,12 @@ fn numbers_that_are_sent_together_arrive_unchanged() {
         // No float equals the last index.
         let indices = [numbers(&[0, 5, 1 << 24]), numbers(&[7, (1 << 24) + 1])];
         let ([a, b, c, d], [e, f]) = (&lists, &indices);
-        Mlp::from_values(Widths::new(1, &[], 1), vec![0.0; 2], &device).upload(&[
+        Mlp::from_values(MlpConfig::new(1, &[], 1), vec![0.0; 2], &device).upload(&[
             a,
             e,
             b,
             f,
-            &None::<Numbers>,
+            &None::<HostVec>,
             c,
             d,
         ]);

@@ -1,8 +1,8 @@
 //! Targets and losses.
 
 use bellows_models::{
-    self as fused, Device, Mlp, Numbers, Penalty, Samples, Soft, Surrogate, Widths, definition,
-    td_loss, td_target,
+    self as fused, Device, HostBatch, HostVec, Mlp, MlpConfig, Penalty, Soft, Surrogate,
+    definition, td_loss, td_target,
 };
 use burn::tensor::Tensor;
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
@@ -45,7 +45,7 @@ macro_rules! assert_matches_definition {
     };
 }
 
-/// Numbers of about unit size of which no two are equal, so that no choice between them is a tie.
+/// HostVec of about unit size of which no two are equal, so that no choice between them is a tie.
 fn distinct(count: usize, seed: u64) -> Vec<f32> {
     let offset = (seed % 7 + 1) as f32 * 1e-4;
     (1..)
@@ -54,7 +54,7 @@ fn distinct(count: usize, seed: u64) -> Vec<f32> {
         .collect()
 }
 
-fn indices(rows: usize, columns: usize, seed: u64) -> Numbers<usize> {
+fn indices(rows: usize, columns: usize, seed: u64) -> HostVec<usize> {
     quarters(rows, seed).iter().map(|value| (value * 4.0 + 4.0) as usize % columns).collect()
 }
 
@@ -67,7 +67,7 @@ proptest! {
         let [values, next] = [seed, seed ^ 1].map(|seed| distinct(rows * columns, seed));
         let inputs = [(&values[..], [rows, columns]), (&next[..], [rows, columns])];
         let (rewards, actions) = (numbers(&quarters(rows, seed ^ 2)), indices(rows, columns, seed));
-        let discounts: Numbers = quarters(rows, seed ^ 3).into_iter().map(f32::abs).collect();
+        let discounts: HostVec = quarters(rows, seed ^ 3).into_iter().map(f32::abs).collect();
 
         for (penalty, weights) in [(Penalty::Huber, None), (Penalty::Squared, None), (Penalty::Huber, Some(&discounts))] {
             assert_matches_definition!(inputs, |via, [values, next]| {
@@ -85,7 +85,7 @@ proptest! {
     fn the_surrogate_matches_its_definition(rows in 1..70_usize, size in 1..4_usize, seed: u64) {
         let outputs = distinct(rows * 2 * size, seed);
         let (taken, drawn) = (indices(rows, 2 * size, seed), quarters(rows * size, seed ^ 1));
-        for actions in &[Samples::Indices(taken), Samples::Vectors(drawn.into())] {
+        for actions in &[HostBatch::Indices(taken), HostBatch::Vectors(drawn.into())] {
             let [log_probs, _] = definition::log_prob_and_entropy(tensor(&outputs, [rows, 2 * size], &cpu()), actions);
             let old_log_probs = floats(log_probs + vector(&quarters(rows, seed ^ 2), &cpu()) * 0.5).into();
             let batch = Surrogate { actions, old_log_probs: &old_log_probs, advantages: &quarters(rows, seed ^ 3).into(), clip: 0.2, entropy: 0.3 };
@@ -100,7 +100,7 @@ proptest! {
         let outputs = (&outputs[..], [rows, 2 * size]);
         let [noise, observations, rewards, discounts] = &[(size, 1), (2, 2), (1, 3), (1, 4)].map(|(width, part)| numbers(&distinct(rows * width, seed ^ part)));
         let critics = |like: &Tensor<2>| [5, 6].map(|part| {
-            Mlp::new(Widths::new(2 + size, &hidden, 1), &mut Xoshiro256PlusPlus::seed_from_u64(seed ^ part), &like.device().without_autodiff())
+            Mlp::new(MlpConfig::new(2 + size, &hidden, 1), &mut Xoshiro256PlusPlus::seed_from_u64(seed ^ part), &like.device().without_autodiff())
         });
 
         for part in 0..3 {
@@ -122,7 +122,7 @@ proptest! {
 fn the_soft_value_matches_a_hand_worked_one() {
     for device in devices() {
         let critic =
-            |values: [f32; 3]| Mlp::from_values(Widths::new(2, &[], 1), values.into(), &device);
+            |values: [f32; 3]| Mlp::from_values(MlpConfig::new(2, &[], 1), values.into(), &device);
         let (high, low) = (critic([0.0, 0.0, 9.0]), critic([4.0, 2.0, 0.0]));
         // The mean is 0.25 and the deviation 1, so noise of 0.25 gives the action tanh(0.5).
         let (outputs, quarter) = (tensor(&[0.25, 0.0], [1, 2], &device), &numbers(&[0.25]));
@@ -146,7 +146,7 @@ fn the_surrogate_gains_nothing_past_the_clip_but_loses_in_full() {
         // Each action had the probability 0.25 and now has 0.5, so each ratio is 2.
         let old_log_probs = numbers(&[0.25_f32.ln(); 2]);
         let batch = Surrogate {
-            actions: &Samples::Indices(numbers(&[0, 0])),
+            actions: &HostBatch::Indices(numbers(&[0, 0])),
             old_log_probs: &old_log_probs,
             advantages: &numbers(&[1.0, -1.0]),
             clip: 0.2,

@@ -4,7 +4,7 @@ mod constants;
 mod losses;
 mod networks;
 
-use bellows_models::{Backend, Device, Numbers};
+use bellows_models::{Backend, Device, HostVec};
 use burn::tensor::{Tensor, TensorData};
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
@@ -22,7 +22,7 @@ fn quarters(count: usize, seed: u64) -> Vec<f32> {
     (0..count).map(|_| stream.random_range(-4..=4) as f32 / 4.0).collect()
 }
 
-fn numbers<T: Clone>(values: &[T]) -> Numbers<T> {
+fn numbers<T: Clone>(values: &[T]) -> HostVec<T> {
     values.to_vec().into()
 }
 

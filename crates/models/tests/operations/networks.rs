@@ -1,7 +1,7 @@
 //! Networks and their optimisers.
 
 use bellows_models::{
-    Activation, Adam, Backend, Device, Input, Mlp, Rows, Samples, Widths,
+    Activation, Adam, Backend, Device, HostBatch, Input, Mlp, MlpConfig, Rows,
     definition::{self, AdamStep},
 };
 use burn::{module::Module, tensor::Tensor};
@@ -12,10 +12,15 @@ use crate::{assert_close, cpu, devices, floats, numbers, quarters, tensor, vecto
 
 /// A network of one weight and one bias.
 fn tiny(values: [f32; 2], device: &Device) -> Mlp {
-    Mlp::from_values(Widths::new(1, &[], 1), values.into(), device)
+    Mlp::from_values(MlpConfig::new(1, &[], 1), values.into(), device)
 }
 
-fn check_network(widths: &Widths, rows: usize, seed: u64, devices: impl Iterator<Item = Device>) {
+fn check_network(
+    widths: &MlpConfig,
+    rows: usize,
+    seed: u64,
+    devices: impl Iterator<Item = Device>,
+) {
     let (input_shape, output_shape) = ([rows, widths.inputs()], [rows, widths.outputs()]);
     // Small enough that a tanh does not magnify the rounding of its input.
     let size = if widths.activation() == Activation::Tanh { 0.25 } else { 1.0 };
@@ -53,7 +58,7 @@ fn check_network(widths: &Widths, rows: usize, seed: u64, devices: impl Iterator
         assert_close(&floats(tracked_input.grad(&gradients).unwrap()), &for_input, &device);
 
         let (_, gradient) = network
-            .differentiate(|network| weigh(network.forward(&Samples::Vectors(numbers(&input)))));
+            .differentiate(|network| weigh(network.forward(&HostBatch::Vectors(numbers(&input)))));
         assert_close(&floats(gradient), &for_parameters, &device);
 
         // The next gradient is written over this one.
@@ -74,7 +79,7 @@ fn check_network(widths: &Widths, rows: usize, seed: u64, devices: impl Iterator
         };
         let expected = results(tensor(&Vec::from_iter(dense), input_shape, &device).into());
         assert_close(
-            &results(Input::Samples(&Samples::Indices(numbers(&hot)))),
+            &results(Input::HostBatch(&HostBatch::Indices(numbers(&hot)))),
             &expected,
             &device,
         );
@@ -84,7 +89,7 @@ fn check_network(widths: &Widths, rows: usize, seed: u64, devices: impl Iterator
 }
 
 /// One of the eight combinations of a network's options.
-fn varied(mut widths: Widths, variant: u8) -> Widths {
+fn varied(mut widths: MlpConfig, variant: u8) -> MlpConfig {
     if variant & 1 != 0 {
         widths = widths.with_activation(Activation::Tanh);
     }
@@ -108,13 +113,13 @@ proptest! {
     fn fused_networks_match_their_definition(
         inputs in 1..20_usize, hidden in vec(1..90_usize, 0..3), outputs in 1..20_usize, rows in 1..70_usize, variant in 0..8_u8, seed: u64,
     ) {
-        check_network(&varied(Widths::new(inputs, &hidden, outputs), variant), rows, seed, cpu_devices());
+        check_network(&varied(MlpConfig::new(inputs, &hidden, outputs), variant), rows, seed, cpu_devices());
     }
 
     #[test]
     fn a_row_gives_the_same_bits_alone_as_in_a_batch(hidden in vec(1..150_usize, 0..4), rows in 1..40_usize, variant in 0..8_u8, seed: u64) {
         for device in cpu_devices() {
-            let network = Mlp::new(varied(Widths::new(3, &hidden, 5), variant), &mut Xoshiro256PlusPlus::seed_from_u64(seed), &device);
+            let network = Mlp::new(varied(MlpConfig::new(3, &hidden, 5), variant), &mut Xoshiro256PlusPlus::seed_from_u64(seed), &device);
             let input = quarters(rows * 3, seed);
             let (together, mut alone) = (floats(network.forward(tensor(&input, [rows, 3], &device))), Vec::new());
             for (row, expected) in input.chunks(3).zip(together.chunks(5)) {
@@ -131,12 +136,12 @@ proptest! {
 
     #[test]
     fn networks_agree_on_every_backend(hidden in vec(1..70_usize, 0..3), rows in 1..70_usize, variant in 0..8_u8, seed: u64) {
-        check_network(&varied(Widths::new(4, &hidden, 3), variant), rows, seed, devices());
+        check_network(&varied(MlpConfig::new(4, &hidden, 3), variant), rows, seed, devices());
     }
 
     #[test]
     fn adam_and_averaging_match_their_definitions(inputs in 1..90_usize, max_norm in prop_oneof![Just(f32::INFINITY), 0.1..9_f32], seed: u64) {
-        let (widths, count) = (Widths::new(inputs, &[], 1), inputs + 1);
+        let (widths, count) = (MlpConfig::new(inputs, &[], 1), inputs + 1);
         let [start, other] = [seed, !seed].map(|seed| quarters(count, seed));
         let gradients: Vec<_> = (1..=5).map(|step| quarters(count, seed ^ step)).collect();
 
@@ -155,7 +160,7 @@ proptest! {
             for gradient in &gradients {
                 adam.step(&mut network, vector(gradient, &device));
             }
-            network.approach(&Mlp::from_values(widths.clone(), other.clone(), &device), 0.3);
+            network.polyak_update(&Mlp::from_values(widths.clone(), other.clone(), &device), 0.3);
             assert_close(&network.values().unwrap(), &expected, &device);
             assert_eq!(snapshot.values().unwrap(), start, "a clone must not change with the original");
         }
@@ -165,7 +170,7 @@ proptest! {
 #[test]
 fn networks_and_batches_that_outgrow_the_cache_match_their_definition() {
     for (hidden, rows) in [(&[401, 333][..], 21), (&[37, 45], 2801), (&[300, 390], 270)] {
-        check_network(&Widths::new(3, hidden, 14), rows, 0, cpu_devices());
+        check_network(&MlpConfig::new(3, hidden, 14), rows, 0, cpu_devices());
     }
 }
 
@@ -174,7 +179,7 @@ fn a_network_matches_a_hand_worked_one() {
     for device in devices() {
         // Hidden units relu(x + 1) and relu(-x), then 2 * first + 3 * second - 1.
         let values = vec![1.0, -1.0, 1.0, 0.0, 2.0, 3.0, -1.0];
-        let network = Mlp::from_values(Widths::new(1, &[2], 1), values, &device);
+        let network = Mlp::from_values(MlpConfig::new(1, &[2], 1), values, &device);
         let input = || tensor(&[2.0, -3.0], [2, 1], &device);
         assert_eq!(network.num_params(), 7);
         assert_eq!(floats(network.forward(input())), [5.0, 8.0]);
@@ -186,7 +191,7 @@ fn a_network_matches_a_hand_worked_one() {
 #[test]
 fn a_transposed_or_sliced_input_is_read_in_its_own_order() {
     for device in devices() {
-        let network = Mlp::from_values(Widths::new(2, &[], 1), vec![1.0, 10.0, 0.0], &device);
+        let network = Mlp::from_values(MlpConfig::new(2, &[], 1), vec![1.0, 10.0, 0.0], &device);
         let input = tensor(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0], [2, 3], &device);
         assert_eq!(floats(network.forward(input.clone().transpose())), [41.0, 52.0, 63.0]);
         assert_eq!(floats(network.forward(input.slice([0..2, 1..3]))), [32.0, 65.0]);
@@ -224,7 +229,7 @@ fn a_soft_target_update_is_only_soft() {
     for device in devices() {
         let (source, mut target) = (tiny([1.0; 2], &device), tiny([0.0; 2], &device));
         for _ in 0..100 {
-            target.approach(&source, 0.01);
+            target.polyak_update(&source, 0.01);
         }
         assert_close(&target.values().unwrap(), &[0.63397; 2], &device);
     }
@@ -233,7 +238,7 @@ fn a_soft_target_update_is_only_soft() {
 #[test]
 fn relu_does_not_hide_a_nan() {
     for device in cpu_devices() {
-        let network = Mlp::from_values(Widths::new(1, &[20], 1), vec![1.0; 61], &device);
+        let network = Mlp::from_values(MlpConfig::new(1, &[20], 1), vec![1.0; 61], &device);
         for rows in [1, 9] {
             let mut output = Vec::new();
             network.infer(Rows::Dense(&vec![f32::NAN; rows]), &mut output).unwrap();
@@ -252,7 +257,7 @@ fn acting_on_the_cpu_allocates_no_buffer() {
         assert!(unavoidable.bytes_total <= 8);
 
         let network = Mlp::new(
-            Widths::new(4, &[64, 64], 2),
+            MlpConfig::new(4, &[64, 64], 2),
             &mut Xoshiro256PlusPlus::seed_from_u64(0),
             &device,
         );
@@ -274,7 +279,8 @@ fn gradient_descent_and_remixing_match_hand_worked_values() {
         network.descend(vector(&[4.0, -2.0], &device), 0.5);
         assert_eq!(network.values().unwrap(), [-1.0, 3.0]);
 
-        let mut twice = network.remix(Widths::new(1, &[], 2), |_, to| [2.0, 10.0][to]);
+        let mut twice =
+            network.with_mixed_outputs(MlpConfig::new(1, &[], 2), |_, to| [2.0, 10.0][to]);
         twice.set_biases(1..2, 7.0);
         assert_eq!(twice.values().unwrap(), [-2.0, -10.0, 6.0, 7.0]);
     }
