@@ -13,7 +13,7 @@ use crate::{cargo, root};
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
-const LIBRARIES: [&str; 5] = ["envs", "models", "algos", "runs", "export"];
+const LIBRARIES: [&str; 5] = ["envs", "models", "policy", "algos", "runs"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// An installed binary may take this many times as long as the checkout's.
 const SLOWEST: f64 = 1.15;

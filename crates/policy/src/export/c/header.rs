@@ -1,0 +1,65 @@
+//! A C export as it is being written.
+
+use super::syntax::SYNTAX;
+use crate::export::{
+    Export,
+    shape::{Noise, Space},
+};
+
+/// The items of the header, each after those that it uses.
+pub struct Header<'a> {
+    pub export: &'a Export<'a>,
+    pub data: Vec<String>,
+    pub code: Vec<String>,
+}
+
+impl Header<'_> {
+    /// The declaration of a variable that holds an observation.
+    pub fn observation(&self) -> &'static str {
+        match self.export.observations() {
+            Space::Discrete(_) => "long observation",
+            Space::Vector(_) => "float observation[@_OBSERVATION_SIZE]",
+        }
+    }
+
+    pub fn parameter(&self) -> String {
+        let is_array = matches!(self.export.observations(), Space::Vector(_));
+        format!("{}{}", if is_array { "const " } else { "" }, self.observation())
+    }
+
+    pub fn signature(&self) -> String {
+        let noise = match self.export.noise() {
+            None => "",
+            Some(Noise::Single) => ", float noise",
+            Some(Noise::PerComponent) => ", const float noise[@_ACTION_SIZE]",
+        };
+        let action = match self.export.actions() {
+            Space::Discrete(_) => "",
+            Space::Vector(_) => ", float action[@_ACTION_SIZE]",
+        };
+        format!("static inline int $_act({}{noise}{action})", self.parameter())
+    }
+
+    pub fn act(&mut self, body: &str) {
+        let check = match self.export.observations() {
+            Space::Discrete(_) => {
+                "    if (observation < 0 || observation >= @_OBSERVATIONS) return -1;\n"
+            }
+            Space::Vector(_) => "",
+        };
+        self.code.push(format!("{} {{\n{check}{body}}}", self.signature()));
+    }
+
+    pub fn vector(&mut self, about: &str, name: &str, values: &[f32]) {
+        self.store(about, &format!("float $_{name}[{}]", values.len()), SYNTAX.floats(values));
+    }
+
+    pub fn matrix(&mut self, about: &str, name: &str, values: &[f32], columns: usize) {
+        let declaration = format!("float $_{name}[{}][{columns}]", values.len() / columns);
+        self.store(about, &declaration, SYNTAX.matrix(values, columns));
+    }
+
+    pub fn store(&mut self, about: &str, declaration: &str, value: String) {
+        self.data.push(format!("/* {about} */\nstatic const {declaration} = {value};"));
+    }
+}

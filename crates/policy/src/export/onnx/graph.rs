@@ -1,0 +1,107 @@
+//! Adds nodes and constants to a graph. Each method returns the name of the value that it made.
+
+use super::proto::{self, Attribute, Graph, Node, Tensor};
+
+/// The names of a model's inputs and of its output.
+pub const OBSERVATION: &str = "obs";
+pub const NOISE: &str = "noise";
+pub const ACTION: &str = "action";
+
+impl Graph {
+    pub fn apply(&mut self, operator: &str, inputs: &[&str]) -> String {
+        self.apply_with(operator, inputs, &[])
+    }
+
+    pub fn apply_with(
+        &mut self,
+        operator: &str,
+        inputs: &[&str],
+        attributes: &[(&str, i32)],
+    ) -> String {
+        let attribute = |&(name, value): &(&str, i32)| Attribute {
+            name: name.into(),
+            integer: Some(value.into()),
+            integers: Vec::new(),
+            kind: proto::ONE_INTEGER,
+        };
+        self.add_node(operator, inputs, attributes.iter().map(attribute).collect())
+    }
+
+    /// The highest value of each row, as a column.
+    pub fn row_maxima(&mut self, values: &str) -> String {
+        let axes = Attribute {
+            name: "axes".into(),
+            integer: None,
+            integers: vec![1],
+            kind: proto::INTEGERS,
+        };
+        self.add_node("ReduceMax", &[values], vec![axes])
+    }
+
+    /// Takes a NaN to `low` as Bellows does, which `Max` would not.
+    pub fn raise(&mut self, values: &str, low: &str) -> String {
+        let is_above = self.apply("Greater", &[values, low]);
+        self.apply("Where", &[&is_above, values, low])
+    }
+
+    /// Takes a NaN to `low`. `Clip` would not, and has one bound for all components.
+    pub fn clamp(&mut self, values: &str, low: &str, high: &str) -> String {
+        let raised = self.raise(values, low);
+        self.apply("Min", &[&raised, high])
+    }
+
+    fn add_node(&mut self, operator: &str, inputs: &[&str], attribute: Vec<Attribute>) -> String {
+        let name = format!("{}_{}", operator.to_lowercase(), self.node.len());
+        self.node.push(Node {
+            input: inputs.iter().map(|&input| input.into()).collect(),
+            output: vec![name.clone()],
+            name: name.clone(),
+            op_type: operator.into(),
+            attribute,
+        });
+        name
+    }
+
+    pub fn scalar(&mut self, value: f32) -> String {
+        let name = format!("scalar_{}", self.initializer.len());
+        self.constant(&name, proto::FLOAT, &[], [value.to_le_bytes()].into_iter())
+    }
+
+    pub fn vector(&mut self, name: &str, values: impl IntoIterator<Item = f32>) -> String {
+        let values: Vec<f32> = values.into_iter().collect();
+        self.constant(name, proto::FLOAT, &[values.len()], values.iter().map(|x| x.to_le_bytes()))
+    }
+
+    pub fn matrix(&mut self, name: &str, values: &[f32], columns: usize) -> String {
+        let shape = [values.len() / columns, columns];
+        self.constant(name, proto::FLOAT, &shape, values.iter().map(|x| x.to_le_bytes()))
+    }
+
+    pub fn int32s(&mut self, name: &str, values: &[u32]) -> String {
+        self.constant(name, proto::INT32, &[values.len()], values.iter().map(|x| x.to_le_bytes()))
+    }
+
+    pub fn int64(&mut self, name: &str, value: i64) -> String {
+        self.constant(name, proto::INT64, &[], [value.to_le_bytes()].into_iter())
+    }
+
+    pub fn int64s(&mut self, name: &str, values: &[i64]) -> String {
+        self.constant(name, proto::INT64, &[values.len()], values.iter().map(|x| x.to_le_bytes()))
+    }
+
+    fn constant<const BYTES: usize>(
+        &mut self,
+        name: &str,
+        data_type: i32,
+        shape: &[usize],
+        values: impl Iterator<Item = [u8; BYTES]>,
+    ) -> String {
+        self.initializer.push(Tensor {
+            dims: shape.iter().map(|&size| size as i64).collect(),
+            data_type,
+            name: name.into(),
+            raw_data: values.flatten().collect(),
+        });
+        name.into()
+    }
+}

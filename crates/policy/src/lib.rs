@@ -1,0 +1,21 @@
+//! A trained policy as plain numbers. Knows nothing of Burn.
+//!
+//! One [`Description`] is both what the policy [`file`](mod@file) holds and what every [`export`]
+//! is written from.
+
+mod consistency;
+mod description;
+mod distribution;
+mod encoding;
+pub mod export;
+pub mod file;
+mod head;
+mod table;
+mod validated;
+
+pub use description::{Activation, Body, Description, Layer, Module, NamedTensor};
+pub use distribution::{Distribution, Softmax};
+pub use encoding::Encoding;
+pub use head::{Bounds, Head, is_bounded};
+pub use table::{Axis, Cells, Table};
+pub use validated::Validated;

@@ -1,0 +1,200 @@
+//! Policy files that are written, read and damaged.
+
+use std::{collections::HashMap, fs, path::Path};
+
+use bellows_envs::Statistics;
+use bellows_policy::{
+    Activation, Axis, Body, Bounds, Cells, Description, Distribution, Encoding, Head, Layer,
+    Module, NamedTensor, Table, Validated,
+    file::{Error, Stored, decode, encode},
+};
+use safetensors::SafeTensors;
+
+fn stored(body: Body, head: Head) -> Stored {
+    let policy = Description { body, head, distribution: None, samples: false, rounds: false };
+    Stored { policy, validation: None, statistics: None }
+}
+
+fn layer(inputs: usize, outputs: usize, weight: f32) -> Layer {
+    Layer { inputs, outputs, weights: vec![weight; inputs * outputs], biases: vec![0.0; outputs] }
+}
+
+fn scaled() -> Encoding {
+    Encoding::Scaled { mean: vec![10.0], std: vec![2.0] }
+}
+
+fn network(encoding: Encoding, module: Option<Module>, layers: Vec<Layer>) -> Body {
+    Body::Network { encoding, module, layers, activation: Activation::Relu }
+}
+
+fn plain(weight: f32) -> Stored {
+    stored(network(scaled(), None, vec![layer(1, 1, weight), layer(1, 1, 1.0)]), Head::Argmax)
+}
+
+/// Its tensors are not in the order of their names, and one is empty.
+fn module(inputs: usize) -> Module {
+    let tensor = |name: &str, shape: &[usize], values: &[f32]| NamedTensor {
+        name: name.into(),
+        shape: shape.into(),
+        values: values.into(),
+    };
+    let tensors = vec![
+        tensor("z.weight", &[1, 2, 1], &[1.0, 2.0]),
+        tensor("a", &[], &[3.0]),
+        tensor("m", &[0, 3], &[]),
+    ];
+    Module { name: "eyes".into(), inputs, outputs: 0, tensors }
+}
+
+fn with_module(change: impl FnOnce(&mut Module)) -> Stored {
+    let mut module = module(1);
+    change(&mut module);
+    stored(network(scaled(), Some(module), vec![layer(2, 1, 1.0)]), Head::Argmax)
+}
+
+fn table() -> Stored {
+    let cells = Cells::Grid(vec![Axis { low: 0.0, width: 1.0, bins: 2 }]);
+    stored(Body::Table(Table { cells, actions: 1, values: vec![1.0, 2.0] }), Head::Argmax)
+}
+
+fn sampling() -> Stored {
+    let policy = Description {
+        body: plain(1.0).policy.body,
+        head: Head::Clip(Bounds { low: vec![0.0], high: vec![9.0] }),
+        distribution: Some(Distribution::Gaussian { std: vec![0.5] }),
+        samples: true,
+        rounds: true,
+    };
+    let validation = Some(Validated { step: 7, mean: 1.5, length: 2.5, episodes: 3 });
+    let statistics = Some(Statistics { holders: vec!["Normalize".into()], values: "[1]".into() });
+    Stored { policy, validation, statistics }
+}
+
+fn every_kind() -> [Stored; 6] {
+    let squashed = Head::Squash(Bounds { low: vec![-1.0], high: vec![2.0] });
+    let one_hot = network(Encoding::OneHot(5), Some(module(5)), vec![layer(2, 1, 1.0)]);
+    [
+        plain(1.0),
+        table(),
+        stored(plain(1.0).policy.body, squashed),
+        sampling(),
+        with_module(|module| module.outputs = 3),
+        stored(one_hot, Head::Argmax),
+    ]
+}
+
+fn metadata(bytes: &[u8]) -> String {
+    SafeTensors::read_metadata(bytes).unwrap().1.metadata().as_ref().unwrap()["bellows"].clone()
+}
+
+#[test]
+fn every_kind_of_policy_comes_back_as_it_was() {
+    for stored in every_kind() {
+        assert_eq!(decode(&encode(&stored).unwrap()).unwrap(), stored);
+    }
+}
+
+#[test]
+fn the_policies_of_the_first_release_are_written_back_to_their_own_bytes() {
+    let runs =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/stored/format-1-checkpoints");
+    let runs = Vec::from_iter(fs::read_dir(runs).unwrap().map(|run| run.unwrap().path()));
+    assert!(!runs.is_empty());
+    for path in runs.iter().flat_map(|run| ["policy", "last"].map(|name| run.join(name))) {
+        let bytes = fs::read(path.with_extension("safetensors")).unwrap();
+        assert_eq!(encode(&decode(&bytes).unwrap()).unwrap(), bytes, "{}", path.display());
+    }
+}
+
+#[test]
+fn the_extras_keep_their_spelling_and_order() {
+    let expected = r#","distribution":"gaussian","samples":true,"rounds":true,"validation":{"step":7,"mean":1.5,"length":2.5,"episodes":3},"statistics":{"holders":["Normalize"],"values":"[1]"},"extras_crc32c":"#;
+    let metadata = metadata(&encode(&sampling()).unwrap());
+    assert!(metadata.starts_with(r#"{"format":2,"#) && metadata.contains(expected), "{metadata}");
+}
+
+#[test]
+fn a_module_takes_format_2_and_has_tensors_of_its_own() {
+    let bytes = encode(&with_module(|module| module.tensors.truncate(2))).unwrap();
+    let expected = r#","module":{"name":"eyes","inputs":1,"outputs":0,"tensors":[{"name":"z.weight","shape":[1,2,1]},{"name":"a","shape":[]}]},"extras_crc32c":"#;
+    let metadata = metadata(&bytes);
+    assert!(metadata.starts_with(r#"{"format":2,"#) && metadata.contains(expected), "{metadata}");
+    let file = SafeTensors::deserialize(&bytes).unwrap();
+    assert_eq!(file.tensor("module.a").unwrap().data(), 3_f32.to_le_bytes());
+}
+
+#[test]
+fn no_cut_or_flipped_bit_goes_unnoticed() {
+    for bytes in every_kind().map(|stored| encode(&stored).unwrap()) {
+        for index in 0..bytes.len() {
+            assert!(decode(&bytes[..index]).is_err(), "cut at {index}");
+            for bit in 0..8 {
+                let mut flipped = bytes.clone();
+                flipped[index] ^= 1 << bit;
+                assert!(decode(&flipped).is_err(), "byte {index}, bit {bit}");
+            }
+        }
+    }
+}
+
+#[test]
+fn newer_foreign_and_diverged_policies_are_told_apart() {
+    let replace = |from: &[u8], to: &[u8]| {
+        let mut bytes = encode(&plain(1.0)).unwrap();
+        let start = bytes.windows(from.len()).position(|window| window == from).unwrap();
+        bytes[start..start + to.len()].copy_from_slice(to);
+        decode(&bytes)
+    };
+    assert!(matches!(replace(br#"format\":1"#, br#"format\":3"#), Err(Error::Newer(3))));
+    assert!(matches!(replace(b"bellows", b"another"), Err(Error::Foreign)));
+    assert!(matches!(encode(&plain(f32::NAN)), Err(Error::Diverged)));
+    let diverged = with_module(|module| module.tensors[1].values[0] = f32::INFINITY);
+    assert!(matches!(encode(&diverged), Err(Error::Diverged)));
+}
+
+#[test]
+fn parts_that_do_not_fit_are_not_written() {
+    let layers = |layers| stored(network(scaled(), None, layers), Head::Argmax);
+    let no_bounds = Head::Clip(Bounds { low: Vec::new(), high: Vec::new() });
+    for (stored, expected) in [
+        (layers(Vec::new()), "it has no layer"),
+        (layers(vec![layer(1, 2, 0.0), layer(3, 1, 0.0)]), "a layer's size is wrong"),
+        (stored(table().policy.body, no_bounds), "each score needs bounds"),
+        (with_module(|module| module.inputs = 2), "not as wide as its encoding"),
+        (with_module(|module| module.tensors[0].name = "a".into()), "have one name"),
+        (with_module(|module| module.tensors[0].shape = vec![3]), "does not fill its shape"),
+    ] {
+        let error = encode(&stored).unwrap_err().to_string();
+        assert!(error.ends_with(expected), "{error}");
+    }
+}
+
+#[test]
+fn parts_that_do_not_fit_are_not_read_even_with_the_right_checksums() {
+    let facts = |inputs, tensors| {
+        format!(r#""module":{{"name":"eyes","inputs":{inputs},"outputs":0,"tensors":[{tensors}]}}"#)
+    };
+    let one_hot =
+        || stored(network(Encoding::OneHot(1), None, vec![layer(1, 1, 0.0)]), Head::Argmax);
+    let twice = r#"{"name":"a","shape":[]},{"name":"a","shape":[]}"#;
+    for (stored, extras, expected) in [
+        (plain(1.0), r#""samples":true"#.into(), "it samples without a distribution"),
+        (plain(1.0), r#""rounds":true"#.into(), "it rounds a discrete action"),
+        (sampling(), r#""distribution":"categorical""#.into(), "does not fit its head"),
+        (table(), facts(1, ""), "a table has no module"),
+        (one_hot(), facts(0, ""), "it has no inputs"),
+        (plain(1.0), facts(2, ""), "a tensor is missing or misshapen"),
+        (with_module(|_| ()), facts(1, ""), "tensors that its description leaves out"),
+        (with_module(|_| ()), facts(1, twice), "it lists a tensor twice"),
+    ] {
+        let bytes = encode(&stored).unwrap();
+        // The first six fields are those before the extras.
+        let start = Vec::from_iter(metadata(&bytes).split([',', '}']).take(6)).join(",");
+        let checksum = crc32c::crc32c(format!("{{{extras}}}").as_bytes());
+        let changed = format!(r#"{start},{extras},"extras_crc32c":{checksum}}}"#);
+        let changed = Some(HashMap::from([("bellows".into(), changed)]));
+        let tensors = SafeTensors::deserialize(&bytes).unwrap().tensors();
+        let error = decode(&safetensors::serialize(tensors, changed).unwrap()).unwrap_err();
+        assert!(error.to_string().ends_with(expected), "{extras}: {error}");
+    }
+}
