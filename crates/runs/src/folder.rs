@@ -1,4 +1,4 @@
-//! A run's folder: making, opening and locking it, and the names of its files.
+//! A run's folder: making and locking it, and the names of its files.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -6,15 +6,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{
-    files::{self, PARTIAL, failed, write_whole},
-    latest::{self, STARTED},
-};
+use jiff::Timestamp;
+
+use crate::files::{self, PARTIAL, failed, write_whole};
 
 /// Where runs go unless told otherwise, under the working directory.
-const HOME: &str = "runs";
+pub(crate) const HOME: &str = "runs";
 /// The operating system's lock on this file ends with its process, so it is never stale.
 pub(crate) const LOCK: &str = "lock";
+/// Holds the time at which the folder was started, as text, since a file's own times
+/// change when it is edited, touched or copied.
+pub(crate) const STARTED: &str = "started.txt";
 /// The local time in the name of a new folder.
 pub(crate) const NAME_TIME: &str = "%Y%m%d-%H%M%S";
 
@@ -43,7 +45,7 @@ pub type Contents<'a> = &'a [(&'a str, &'a [u8])];
 
 /// The folder of one run, or of a study.
 #[derive(Clone, Debug)]
-pub struct RunFolder(PathBuf);
+pub struct RunFolder(pub(crate) PathBuf);
 
 /// The right to write in a folder, until it is dropped.
 #[derive(Debug)]
@@ -100,7 +102,7 @@ impl RunFolder {
         let folder = Self(path.into());
         let lock = folder.lock()?;
         check_free()?;
-        latest::record_start(&folder)?;
+        folder.replace(STARTED, format!("{:.9}\n", Timestamp::now()).as_bytes(), false)?;
         for (name, bytes) in contents {
             folder.write(name, bytes)?;
         }
@@ -124,23 +126,6 @@ impl RunFolder {
         let time = jiff::Zoned::now().strftime(NAME_TIME);
         let suffix = if attempt > 1 { format!("-{attempt}") } else { String::new() };
         Path::new(HOME).join(format!("{label}-{time}{suffix}"))
-    }
-
-    /// Opens the run in `path`. The word `latest` means the one last started under `runs/`,
-    /// at any depth but not within a study or a search.
-    pub fn open(path: &Path) -> Result<Self, FolderError> {
-        Self::open_marked(path, &[Self::CONFIG])
-    }
-
-    /// [`open`](Self::open) for a folder that holds any of the files `marks`.
-    pub fn open_marked(path: &Path, marks: &[&str]) -> Result<Self, FolderError> {
-        if latest::is_marked(path, marks) {
-            Ok(Self(path.into()))
-        } else if path == Path::new("latest") {
-            latest::find(Path::new(HOME), marks).map(Self).ok_or(FolderError::NoRuns)
-        } else {
-            Err(FolderError::NotARun(path.into()))
-        }
     }
 
     /// Becomes the folder's one writer.

@@ -1,9 +1,9 @@
-//! When a folder was started, and finding the one that was started last.
+//! Opening a run's folder: by its path, or as the one that was started last.
 
 use std::{
     cmp::Reverse,
     collections::HashSet,
-    fs, io,
+    fs,
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -11,27 +11,38 @@ use std::{
 use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::TimeZone};
 
 use crate::{
-    RunFolder,
-    folder::{LOCK, NAME_TIME},
+    FolderError, RunFolder,
+    folder::{HOME, LOCK, NAME_TIME, STARTED},
     logs::first_wall_time,
     read_limited,
 };
 
-/// Holds the time as text, since a file's own times change when it is edited, touched or copied.
-pub(crate) const STARTED: &str = "started.txt";
+impl RunFolder {
+    /// Opens the run in `path`. The word `latest` means the one last started under `runs/`,
+    /// at any depth but not within a study or a search.
+    pub fn open(path: &Path) -> Result<Self, FolderError> {
+        Self::open_marked(path, &[Self::CONFIG])
+    }
 
-/// Notes that `folder` starts now.
-pub(crate) fn record_start(folder: &RunFolder) -> io::Result<()> {
-    folder.replace(STARTED, format!("{:.9}\n", Timestamp::now()).as_bytes(), false)
+    /// [`open`](Self::open) for a folder that holds any of the files `marks`.
+    pub fn open_marked(path: &Path, marks: &[&str]) -> Result<Self, FolderError> {
+        if is_marked(path, marks) {
+            Ok(Self(path.into()))
+        } else if path == Path::new("latest") {
+            find(Path::new(HOME), marks).map(Self).ok_or(FolderError::NoRuns)
+        } else {
+            Err(FolderError::NotARun(path.into()))
+        }
+    }
 }
 
 /// Whether `folder` holds any of the files `marks`.
-pub(crate) fn is_marked(folder: &Path, marks: &[&str]) -> bool {
+fn is_marked(folder: &Path, marks: &[&str]) -> bool {
     marks.iter().any(|mark| folder.join(mark).exists())
 }
 
 /// Of the folders under `home` that hold any of `marks`, the one that was started last.
-pub(crate) fn find(home: &Path, marks: &[&str]) -> Option<PathBuf> {
+fn find(home: &Path, marks: &[&str]) -> Option<PathBuf> {
     // Bellows made it and it is no run, so it is a study or a search and the runs in it are seeds.
     let holds_seeds = |folder: &Path| {
         (is_marked(folder, marks) || is_marked(folder, &[STARTED, LOCK]))
@@ -109,7 +120,7 @@ mod tests {
     use tempfile::TempDir;
 
     use super::*;
-    use crate::{FolderError, Logs, tensorboard::Event};
+    use crate::{Logs, tensorboard::Event};
 
     const MARKS: [&str; 2] = [RunFolder::CONFIG, "study.toml"];
 

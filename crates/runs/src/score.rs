@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 /// A summary of episode scores.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Stored")]
 pub struct Score {
     /// The number of episodes.
     pub episodes: usize,
@@ -18,23 +17,6 @@ pub struct Score {
     pub min: f64,
     /// The highest.
     pub max: f64,
-}
-
-/// A score in a summary, which need not state the variance.
-#[derive(Deserialize)]
-struct Stored {
-    episodes: usize,
-    mean: f64,
-    std: f64,
-    variance: Option<f64>,
-    min: f64,
-    max: f64,
-}
-
-impl From<Stored> for Score {
-    fn from(Stored { episodes, mean, std, variance, min, max }: Stored) -> Self {
-        Self { episodes, mean, std, variance: variance.unwrap_or(std * std), min, max }
-    }
 }
 
 impl Score {

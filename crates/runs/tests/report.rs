@@ -10,7 +10,10 @@ use tempfile::TempDir;
 const BALANCING: [(&str, &str); 4] = [
     ("episodes.csv", "episode,step,return,length\n1,10,10.0,10\n2,40,30.0,30\n"),
     ("metrics.csv", "step,loss,epsilon,entropy\n10,,1.0,\n20,5.0,0.5,\n30,0.001,0.1,\n"),
-    ("validation.csv", "step,return,episodes,kept\n20,50.0,10,true\n40,20.0,10,false\n"),
+    (
+        "validation.csv",
+        "step,return,episodes,kept,length,episode\n20,50.0,10,true,50,1\n40,20.0,10,false,20,2\n",
+    ),
     ("test.csv", "episode,return,length\n1,40.0,40\n2,60.0,60\n"),
 ];
 
@@ -99,7 +102,10 @@ fn a_log_that_cannot_be_read_is_named() {
 fn a_lake_shows_its_goals_and_its_values() {
     let run = run(&[
         ("episodes.csv", "episode,step,return,length\n1,7,0.0,7\n2,20,1.0,13\n"),
-        ("validation.csv", "step,return,episodes,kept,length\n7,0,1,true,4\n20,1,1,true,9\n"),
+        (
+            "validation.csv",
+            "step,return,episodes,kept,length,episode\n7,0,1,true,4,1\n20,1,1,true,9,2\n",
+        ),
         ("test.csv", "episode,return,length\n1,1.0,9\n2,0.0,3\n3,1.0,12\n"),
     ]);
     let rendered = render(vec![Subject { values: Some(lake(4)), ..subject("run", &[&run]) }]);
@@ -110,22 +116,25 @@ fn a_lake_shows_its_goals_and_its_values() {
 }
 
 #[test]
-fn validations_without_a_count_of_episodes_get_it_from_the_episodes() {
-    let mut counted = BALANCING;
-    counted[2].1 = "step,return,episodes,kept,episode\n20,50.0,10,true,1\n40,20.0,10,false,2\n";
-    let [old, new] = [BALANCING, counted].map(|files| {
-        let run = run(&files);
+fn by_episode_a_validation_lies_at_its_count_of_episodes() {
+    let draw = |validation: &str| {
+        let text = format!("step,return,episodes,kept,length,episode\n{validation}\n");
+        let run = run(&[BALANCING[0], ("validation.csv", &text)]);
         let mut report = report(vec![subject("run", &[&run])]);
         report.sections[0].by_episode = true;
-        report.render().unwrap()
-    });
-    assert!(old == new && figure(&old, "return.svg").contains("Training episodes"));
+        figure(&report.render().unwrap(), "return.svg").to_owned()
+    };
+    let first = draw("20,50,10,true,50,1");
+    assert!(first.contains("Training episodes"));
+    assert!(first == draw("30,50,10,true,50,1") && first != draw("20,50,10,true,50,2"));
 }
 
 #[test]
 fn a_seed_that_stops_early_is_drawn_as_if_it_had_kept_its_policy() {
-    let validations =
-        |rows: &str| run(&[("validation.csv", &format!("step,return,episodes,kept\n{rows}"))]);
+    let validations = |rows: &str| {
+        let rows = rows.replace('\n', ",5,1\n");
+        run(&[("validation.csv", &format!("step,return,episodes,kept,length,episode\n{rows}"))])
+    };
     let slow = validations("100,20,9,true\n200,10,9,false\n400,90,9,true\n");
     let [stopping, going_on] = ["100,500,9,true\n", "100,500,9,true\n400,7,9,false\n"]
         .map(|rows| render(vec![subject("arm", &[&validations(rows), &slow])]));

@@ -8,6 +8,7 @@ use super::{
     Film,
     gif_writer::{Colours, GifWriter, LONGEST_SIDE, Pace},
     histogram::Histogram,
+    measures::drawable_size,
     palette::{MOST_COLOURS, Palette},
     raster::{Backdrop, Edges},
 };
@@ -19,7 +20,7 @@ impl Film {
     /// A looping GIF at the pace of the scenery, which rests on the last frame. Steps that come
     /// faster than GIF's 50 a second are passed over.
     pub fn gif(&self) -> io::Result<Vec<u8>> {
-        let size = super::size(&self.scenery);
+        let size = drawable_size(&self.scenery);
         let scale = (LONGEST_SIDE as f32 / size[0].max(size[1])).min(1.0);
         let pixels = size.map(|side| (side * scale).round() as u32);
         let backdrop = Backdrop::new(&self.scenery, pixels, Edges::Smooth);

@@ -4,7 +4,8 @@ use bellows_envs::{Outline, Point, Shape};
 use maud::{Markup, html};
 
 use super::{
-    Film, PAUSE_SECONDS,
+    Film,
+    measures::{PAUSE_SECONDS, drawable_size},
     vector::{self, Scale, UNITS},
 };
 use crate::{
@@ -32,7 +33,7 @@ impl Film {
             figures = self.moving_figures(stride);
         }
         let scale = Scale::of(&self.scenery);
-        let [across, down] = super::size(&self.scenery).map(|length| scale.units(length));
+        let [across, down] = drawable_size(&self.scenery).map(|length| scale.units(length));
         let [width, height] =
             [across, down].map(|units| units as f64 * LONGER_SIDE / f64::from(UNITS));
         let body = html! {

@@ -6,8 +6,8 @@ use bellows_envs::Colour;
 use gif::{DisposalMethod, Encoder, Repeat};
 
 use super::{
-    PAUSE_SECONDS,
     histogram::{Histogram, packed},
+    measures::PAUSE_SECONDS,
     palette::Palette,
 };
 

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use bellows_envs::{Colour, Outline, Scenery, Shape};
 use tiny_skia::{Color, FillRule, Paint, Path, PathBuilder, Pixmap, Point, Rect, Transform};
 
+use super::measures::drawable_size;
+
 /// Crisp scenery is painted at up to this size and then shrunk, or thin lines would vanish.
 const OVERSAMPLED_SIDE: u32 = 1024;
 
@@ -29,7 +31,7 @@ impl Backdrop {
     /// Paints `scenery` stretched over so many pixels, at least one each way.
     pub(super) fn new(scenery: &Scenery, pixels: [u32; 2], edges: Edges) -> Self {
         let [width, height] = pixels.map(|length| length.max(1));
-        let size = super::size(scenery);
+        let size = drawable_size(scenery);
         let transform = Transform::from_scale(width as f32 / size[0], height as f32 / size[1]);
         let zoom = match edges {
             Edges::Smooth => 1,

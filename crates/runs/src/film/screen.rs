@@ -4,6 +4,7 @@ use bellows_envs::{Colour, Scenery, Shape};
 
 use super::{
     Pixels,
+    measures::drawable_size,
     raster::{Backdrop, Edges, distance},
 };
 use crate::svg::append;
@@ -22,7 +23,7 @@ impl Screen {
     /// The largest picture of `scenery` that keeps its proportions within so many characters, each
     /// twice as tall as it is wide. It takes at least one character.
     pub fn new(scenery: &Scenery, columns: u16, rows: u16) -> Self {
-        Self(Backdrop::new(scenery, fit(super::size(scenery), columns, rows), Edges::Crisp))
+        Self(Backdrop::new(scenery, fit(drawable_size(scenery), columns, rows), Edges::Crisp))
     }
 
     /// `pixels`, sized as by [`new`](Self::new) and written as by [`paint`](Self::paint).

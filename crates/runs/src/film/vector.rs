@@ -5,7 +5,10 @@ use std::collections::HashMap;
 use bellows_envs::{Colour, Outline, Point, Scenery};
 use maud::{Markup, html};
 
-use super::raster::{Backdrop, Edges};
+use super::{
+    measures::drawable_size,
+    raster::{Backdrop, Edges},
+};
 use crate::svg::{MOSAIC_CELL_BYTES, append, hex, mosaic};
 
 /// The length of a picture's longer side in path units. Whole units are fine enough, and short.
@@ -17,7 +20,7 @@ pub(super) struct Scale(f32);
 
 impl Scale {
     pub(super) fn of(scenery: &Scenery) -> Self {
-        let [width, height] = super::size(scenery);
+        let [width, height] = drawable_size(scenery);
         Self(UNITS / width.max(height))
     }
 
@@ -65,7 +68,7 @@ pub(super) fn scenery(scenery: &Scenery, most_bytes: usize) -> Markup {
     if exact.0.len() <= most_bytes {
         return exact;
     }
-    let size = super::size(scenery);
+    let size = drawable_size(scenery);
     let side = ((most_bytes / MOSAIC_CELL_BYTES) as f32).sqrt().min(200.0);
     let pixels = size.map(|length| (length / size[0].max(size[1]) * side) as u32);
     let backdrop = Backdrop::new(scenery, pixels, Edges::Crisp);
@@ -78,7 +81,7 @@ pub(super) fn scenery(scenery: &Scenery, most_bytes: usize) -> Markup {
 /// The shapes as few paths. A shape joins the latest path of its colour, unless that would put it
 /// under something that it should cover.
 fn layers(scenery: &Scenery) -> Vec<(Colour, String)> {
-    let (size, scale) = (super::size(scenery), Scale::of(scenery));
+    let (size, scale) = (drawable_size(scenery), Scale::of(scenery));
     let side = if scenery.shapes.len() > 2000 { 1024 } else { 128 };
     // The highest layer so far at each point of a lattice over the picture.
     let mut tops = vec![0_u32; side * side];

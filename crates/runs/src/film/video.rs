@@ -5,6 +5,7 @@ use std::io;
 use super::{
     digest::{BEST, Digest},
     gif_writer::{Colours, GifWriter, LONGEST_SIDE, Pace},
+    measures::sane_seconds,
     palette::MOST_COLOURS,
     pixels::{Pixels, largest_within},
 };
@@ -30,7 +31,7 @@ enum Recording {
 impl Video {
     /// Has every step that a GIF can show, which is 50 a second, at up to 1,600 pixels a side.
     pub fn full(seconds_per_step: f32) -> Self {
-        let pace = Pace { seconds_per_step: super::sane_seconds(seconds_per_step) };
+        let pace = Pace { seconds_per_step: sane_seconds(seconds_per_step) };
         Self { pace, is_brief: false, recording: None }
     }
 

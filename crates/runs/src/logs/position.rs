@@ -9,7 +9,8 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    LogFile, events,
+    events,
+    reader::LogFile,
     table::{Kept, Table, Tally},
 };
 use crate::{RunFolder, files::failed};

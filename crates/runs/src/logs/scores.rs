@@ -2,7 +2,11 @@
 
 use std::io;
 
-use super::{LogFile, Row, ValidationRow, table::Table};
+use super::{
+    reader::{LogFile, Row},
+    table::Table,
+    writer::ValidationRow,
+};
 use crate::RunFolder;
 
 /// The validation of the policy that the run kept, if it kept one by validating.
@@ -13,14 +17,14 @@ pub fn last_kept_validation(folder: &RunFolder) -> io::Result<Option<ValidationR
     let [step, score, episodes, kept, length, episode] =
         ["step", "return", "episodes", "kept", "length", "episode"].map(|name| log.column(name));
     let read = |row: Row| {
-        // Older logs lack the last two columns. A row that lacks what its header has was cut.
+        // A row that lacks a cell was cut.
         Some(ValidationRow {
             kept: row.is_true(kept).then_some(true)?,
             step: row.count(step)?,
             score: row.number(score)?,
             episodes: row.count(episodes)?,
-            length: length.map_or(Some(f64::NAN), |_| row.number(length))?,
-            episode: episode.map_or(Some(0), |_| row.count(episode))?,
+            length: row.number(length)?,
+            episode: row.count(episode)?,
         })
     };
     let mut last = None;

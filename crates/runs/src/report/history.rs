@@ -8,10 +8,9 @@ use std::{
 
 use super::{
     band::Band,
-    log_file::LogFile,
     trace::{Point, Trace, Window},
 };
-use crate::text::without_guard;
+use crate::{logs::LogFile, text::without_guard};
 
 /// The most columns of `metrics.csv` that are read.
 const MOST_METRICS: usize = 32;
@@ -37,7 +36,7 @@ pub(super) enum Quantity {
     /// The length of those that did not.
     Missed,
     Metric(String),
-    /// A number that the environment gave in an episode's `info`.
+    /// A number that the environment gave in an episode's `info`, or that a user logged.
     Info(String),
 }
 
@@ -154,8 +153,6 @@ struct Run {
     by_episode: bool,
     detail: usize,
     traces: Vec<(Quantity, Trace)>,
-    /// For a `validation.csv` that does not count episodes.
-    episodes_by_step: Trace,
     end: End,
     kept: Option<Point>,
     lengths_differ: bool,
@@ -173,7 +170,6 @@ impl Run {
             by_episode,
             detail,
             traces: Vec::new(),
-            episodes_by_step: Trace::new(4096),
             end: End::default(),
             kept: None,
             lengths_differ: false,
@@ -199,9 +195,6 @@ impl Run {
             length.inspect(|&length| lengths.push(x, length));
             self.lengths_differ |= score.zip(length).is_some_and(|(score, length)| score != length);
             self.is_graded |= score.is_some_and(|score| score != 0.0 && score != 1.0);
-            if self.by_episode {
-                self.episodes_by_step.push(step, episode as f64);
-            }
         })?;
         self.traces.extend([(Quantity::Return, scores), (Quantity::Length, lengths)]);
         Ok(())
@@ -216,19 +209,19 @@ impl Run {
         let mut kept_scores = Trace::new(self.detail);
         let mut seeks_goal = true;
         log.for_each(|row| {
-            let Some((step, score)) = row.count(step).zip(row.drawable(score)) else { return };
-            let looked_up = || self.episodes_by_step.at(step).map_or(0, |episode| episode as u64);
-            let x = self.reach(End { step, episode: row.count(episode).unwrap_or_else(looked_up) });
+            let Some((episode, step)) = row.count(episode).zip(row.count(step)) else { return };
+            let Some((score, length)) = row.drawable(score).zip(row.drawable(length)) else {
+                return;
+            };
+            let x = self.reach(End { step, episode });
             scores.push(x, score);
             if row.is_true(kept) {
                 self.kept = Some([x as f64, score]);
             }
             self.kept.inspect(|&[_, score]| kept_scores.push(x, score));
             seeks_goal &= row.count(episodes) == Some(1) && (score == 0.0 || score == 1.0);
-            if let Some(length) = row.drawable(length) {
-                lengths.push(x, length);
-                if score == 1.0 { &mut reached } else { &mut missed }.push(x, length);
-            }
+            lengths.push(x, length);
+            if score == 1.0 { &mut reached } else { &mut missed }.push(x, length);
         })?;
         self.traces.extend([(Quantity::Validation, scores), (Quantity::Kept, kept_scores)]);
         if seeks_goal {

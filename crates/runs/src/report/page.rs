@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{
-    Rendered, Report, Section, Subject, curves,
+    Report, Section, Subject, curves,
     figure::{Figure, FileNames},
     heat_map,
     history::History,
@@ -34,7 +34,25 @@ const CURVE_POINTS: usize = 9_000;
 /// Should some text ever slip through as markup, it could still run and fetch nothing.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 
-pub(super) fn render(report: &Report) -> io::Result<Rendered> {
+/// A finished report.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Rendered {
+    /// The page, which holds its pictures and needs no other file. It is under 5 MB.
+    pub html: String,
+    /// Each picture's file name, such as `return.svg`, and its SVG. Names are distinct, and made
+    /// of lower-case ASCII letters, digits and hyphens.
+    pub figures: Vec<(String, String)>,
+}
+
+impl Report {
+    /// Reads the runs' logs and draws the report. A log that is missing, empty or cut short gives
+    /// what it has; one that cannot be read is an error.
+    pub fn render(&self) -> io::Result<Rendered> {
+        render(self)
+    }
+}
+
+fn render(report: &Report) -> io::Result<Rendered> {
     let mut page = Page::new(report);
     let title = cell(&report.title);
     page.add(html! { h1 { (title) } @for text in &report.intro { p.intro { (plain(text)) } } });

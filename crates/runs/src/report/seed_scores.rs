@@ -6,8 +6,8 @@ use super::{
     Section, Subject,
     axis::Axis,
     chart::{Key, Kind, Pen, Ruler, dot_radius, draw},
+    drawable::is_drawable,
     figure::Figure,
-    log_file::is_drawable,
     strips::{self, Strip},
     trace::Point,
 };

@@ -10,11 +10,11 @@ use super::{
     band::Moments,
     chart::{Chart, Key, Kind, Mark, Pen, Ruler, draw},
     figure::Figure,
-    log_file::LogFile,
     strips::{self, Strip},
     trace::Point,
 };
 use crate::{
+    logs::LogFile,
     statistics::{self, Estimate},
     text::{counted, grouped, rounded},
 };

@@ -106,12 +106,6 @@ impl Trace {
         self.rises && self.falls
     }
 
-    /// The last value at or before `x`.
-    pub(super) fn at(&self, x: u64) -> Option<f64> {
-        let before = self.buckets.partition_point(|bucket| bucket.x <= x);
-        Some(self.buckets[before.checked_sub(1)?].last)
-    }
-
     /// The first value, and the last of each bucket.
     pub(super) fn latest(&self) -> Vec<Point> {
         let first = self.buckets.first().filter(|bucket| bucket.count > 1).map(|_| self.first);

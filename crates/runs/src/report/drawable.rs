@@ -1,6 +1,5 @@
-//! The numbers in a run's CSV files that can be drawn.
+//! Which numbers can be drawn.
 
-pub(super) use crate::logs::LogFile;
 use crate::logs::Row;
 
 /// Beyond this, sums and squares would overflow, and an axis could not be drawn.
