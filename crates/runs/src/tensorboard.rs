@@ -27,6 +27,11 @@ pub struct Event {
     pub summary: Option<Summary>,
     #[prost(message, optional, tag = "7")]
     session_log: Option<SessionLog>,
+    /// In an event of info, the rows of `info.csv` up to its last. Info may come on both sides of a
+    /// checkpoint at one step, so a resume cannot go by the step. The field is Bellows' own, and
+    /// TensorBoard skips it.
+    #[prost(uint64, optional, tag = "1000")]
+    pub info_rows: Option<u64>,
 }
 
 #[derive(Message)]

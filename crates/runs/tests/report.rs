@@ -177,6 +177,24 @@ fn each_name_in_the_info_gets_a_plot() {
 }
 
 #[test]
+fn a_name_that_comes_several_times_a_step_is_drawn_as_its_mean() {
+    let draw = |values: [[u32; 2]; 3], by_episode| {
+        let rows =
+            (1..).zip(values).flat_map(|(at, pair)| pair.map(|y| format!("{at},{at},own,{y}\n")));
+        let run =
+            run(&[("info.csv", &format!("episode,step,name,value\n{}", String::from_iter(rows)))]);
+        let mut report = report(vec![subject("run", &[&run])]);
+        report.sections[0].by_episode = by_episode;
+        figure(&report.render().unwrap(), "info-own.svg").to_owned()
+    };
+    for by_episode in [false, true] {
+        let spread = draw([[0, 2], [9, 1], [1, 3]], by_episode);
+        assert_eq!(spread, draw([[1, 1], [5, 5], [2, 2]], by_episode));
+        assert_ne!(spread, draw([[2, 2], [1, 1], [3, 3]], by_episode));
+    }
+}
+
+#[test]
 fn no_more_than_twelve_names_are_plotted() {
     let rows: String = (1..=99).map(|name| format!("1,1,{name},0\n")).collect();
     let rendered = render_run(&[("info.csv", &format!("episode,step,name,value\n{rows}"))]);

@@ -60,9 +60,11 @@ impl Events {
     }
 
     /// Writes values for one step. Each tag comes in two parts, such as `episode/` and `return`.
+    /// Info comes with its [`info_rows`](Event::info_rows).
     pub fn write<'a>(
         &mut self,
         step: u64,
+        info_rows: Option<u64>,
         scalars: impl IntoIterator<Item = ([&'a str; 2], f64)>,
     ) -> io::Result<()> {
         let slots = &mut self.event.summary.get_or_insert_default().values;
@@ -84,7 +86,8 @@ impl Events {
             count += 1;
         }
         slots.truncate(count);
-        (self.event.wall_time, self.event.step) = (wall_time(), step);
+        (self.event.wall_time, self.event.step, self.event.info_rows) =
+            (wall_time(), step, info_rows);
         self.records.clear();
         // No copied point has displaced what an older file had of these, such as a closing validation.
         if !new_tags.is_empty() {
@@ -133,7 +136,8 @@ fn copy(
             continue;
         }
         let eraser = eraser.take();
-        if Some(event.step) <= tallies[Table::of_event(event.tags().next()) as usize].last_step {
+        let tally = tallies[Table::of_event(event.tags().next()) as usize];
+        if event.info_rows.map_or(Some(event.step) <= tally.last_step, |rows| rows <= tally.rows) {
             for tag in event.tags() {
                 if !tags.contains(tag) {
                     tags.insert(tag.into());

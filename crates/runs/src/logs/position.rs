@@ -111,10 +111,20 @@ fn find_rows(folder: &RunFolder, table: Table, expected: Expected) -> io::Result
         (Some(now), Some(then)) => now == then || (now - then).abs() <= ROUNDING * then.abs(),
         (now, _) => now.is_some(),
     };
-    if tally.checksum != checksum || !is_whole {
+    // Info may repeat a step and a name, and then only its value tells a row from its neighbour.
+    let is_another = table == Table::Info
+        && tally.last_cell.zip(last_cell).is_some_and(|(now, then)| !may_be_rounded(now, then));
+    if tally.checksum != checksum || !is_whole || is_another {
         return Err(lost());
     }
     Ok(Kept { tally, bytes, lacks_line_feed: last_byte != b'\n' })
+}
+
+/// Whether a spreadsheet may have made `now` of `then`, by showing fewer decimals or as few as
+/// three digits.
+fn may_be_rounded(now: f64, then: f64) -> bool {
+    let decimals = now.to_string().split_once('.').map_or(0, |(_, decimals)| decimals.len());
+    (now - then).abs() <= 0.5 * 0.1_f64.powi(decimals as i32) + 0.005 * then.abs()
 }
 
 fn byte_at(path: &Path, offset: u64) -> io::Result<u8> {

@@ -45,12 +45,12 @@ impl Table {
         self.columns().iter().position(|&own| own == name)
     }
 
-    /// The table that a TensorBoard event repeats, by its first tag. An episode's event has its
-    /// info too.
+    /// The table that a TensorBoard event repeats, by its first tag.
     pub fn of_event(first_tag: Option<&str>) -> Self {
         match first_tag.and_then(|tag| tag.split_once('/')) {
             Some(("episode", _)) => Self::Episodes,
             Some(("validation", _)) => Self::Validation,
+            Some(("info", _)) => Self::Info,
             _ => Self::Metrics,
         }
     }
@@ -63,7 +63,8 @@ pub(super) struct Tally {
     /// The CRC-32C of each row's step, and of its name if it has one.
     pub checksum: u32,
     pub last_step: Option<u64>,
-    /// Tells a last row that has only lost its line break from one that was cut.
+    /// Tells a last row that has only lost its line break from one that was cut, and the last
+    /// row of info from another of its step and name.
     pub last_cell: Option<f64>,
 }
 

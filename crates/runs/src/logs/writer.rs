@@ -80,8 +80,8 @@ impl Logs {
         })
     }
 
-    /// Logs the training episode numbered `episode`, which ended at `step`, with the finite numbers
-    /// in its `info`. Their names must differ.
+    /// Logs the training episode numbered `episode`, which ended at `step`, with the
+    /// [`numbers`](Self::numbers) in its `info`.
     pub fn episode(
         &mut self,
         episode: u64,
@@ -90,23 +90,39 @@ impl Logs {
         length: u64,
         info: &[(String, f64)],
     ) -> io::Result<()> {
-        let finite = info.iter().filter(|(_, value)| value.is_finite());
-        let info: Vec<_> = finite.map(|(name, value)| (plain(name), *value)).collect();
-        if !info.is_empty() && self.info.is_none() {
+        self.numbers(episode, step, info)?;
+        self.record(|logs| {
+            let own = [(["episode/", "return"], score), (["episode/", "length"], length as f64)];
+            logs.events.write(step, None, own)?;
+            logs.episodes.tally.add(step, None, Some(length as f64));
+            Ok(logs.episodes.csv.serialize((episode, step, score, length))?)
+        })
+    }
+
+    /// Logs those of `numbers` that are finite, as info. Any step will do, and a name may come more
+    /// than once for one episode or step.
+    pub fn numbers(
+        &mut self,
+        episode: u64,
+        step: u64,
+        numbers: &[(String, f64)],
+    ) -> io::Result<()> {
+        let finite = numbers.iter().filter(|(_, value)| value.is_finite());
+        let numbers: Vec<_> = finite.map(|(name, value)| (plain(name), *value)).collect();
+        if numbers.is_empty() {
+            return Ok(());
+        }
+        if self.info.is_none() {
             self.info = Some(TableWriter::open(&self.folder, Table::Info, &[], Kept::default())?);
         }
         self.record(|logs| {
-            let own = [(["episode/", "return"], score), (["episode/", "length"], length as f64)];
-            let tagged = info.iter().map(|(name, value)| (["info/", name], *value));
-            logs.events.write(step, own.into_iter().chain(tagged))?;
-            if let Some(table) = &mut logs.info {
-                for (name, value) in &info {
-                    table.csv.serialize((episode, step, inert(name), value))?;
-                    table.tally.add(step, Some(name), Some(*value));
-                }
+            let table = logs.info.as_mut().expect("it was opened above");
+            for (name, value) in &numbers {
+                table.csv.serialize((episode, step, inert(name), value))?;
+                table.tally.add(step, Some(name), Some(*value));
             }
-            logs.episodes.tally.add(step, None, Some(length as f64));
-            Ok(logs.episodes.csv.serialize((episode, step, score, length))?)
+            let tagged = numbers.iter().map(|(name, value)| (["info/", name], *value));
+            logs.events.write(step, Some(table.tally.rows), tagged)
         })
     }
 
@@ -115,7 +131,7 @@ impl Logs {
         self.record(|logs| {
             let named = logs.metric_names.iter().zip(values);
             let tagged = named.filter_map(|(name, value)| Some((["train/", name], (*value)?)));
-            logs.events.write(step, tagged)?;
+            logs.events.write(step, None, tagged)?;
             // TensorBoard holds 32 bits, and the CSV then reads 0.1 rather than 0.10000000149.
             let short: Vec<_> =
                 values.iter().map(|value| value.map(|value| value as f32)).collect();
@@ -128,8 +144,11 @@ impl Logs {
     pub fn validation(&mut self, row: ValidationRow) -> io::Result<()> {
         self.record(|logs| {
             let values = [("return", row.score), ("length", row.length)];
-            logs.events
-                .write(row.step, values.map(|(name, value)| (["validation/", name], value)))?;
+            logs.events.write(
+                row.step,
+                None,
+                values.map(|(name, value)| (["validation/", name], value)),
+            )?;
             logs.validation.tally.add(row.step, None, Some(row.episode as f64));
             Ok(logs.validation.csv.serialize(row)?)
         })

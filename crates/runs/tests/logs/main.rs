@@ -91,6 +91,11 @@ fn validation(step: u64) -> ValidationRow {
     ValidationRow { step, score, episodes: 2, kept: true, length, episode: step / 3 }
 }
 
+fn own(logs: &mut Logs, step: u64, values: &[f64]) {
+    let numbers = Vec::from_iter(values.iter().map(|&value| ("own".to_owned(), value)));
+    logs.numbers(step / 3, step, &numbers).unwrap();
+}
+
 /// An episode every 3 steps, with info from step 12; metrics every 5; a validation every 20.
 fn train(logs: &mut Logs, steps: RangeInclusive<u64>) {
     for step in steps {
@@ -239,6 +244,43 @@ fn info_is_logged_by_name_and_stays_text() {
     assert_eq!(run.text("info.csv"), expected);
     run.open(None);
     assert!(!run.folder.file("info.csv").exists());
+}
+
+/// One name comes three times before a checkpoint at step 7, and twice after it at that step.
+fn with_repeated_numbers() -> (Run, LogPosition) {
+    let run = Run::new();
+    let mut logs = run.open(None);
+    own(&mut logs, 9, &[0.25]);
+    own(&mut logs, 7, &[1.0, f64::NAN, 2.0]);
+    own(&mut logs, 7, &[3.125]);
+    let position = logs.position(false).unwrap();
+    own(&mut logs, 7, &[4.0, 5.0]);
+    own(&mut logs, 2, &[6.0]);
+    logs.flush().unwrap();
+    (run, position)
+}
+
+#[test]
+fn numbers_may_repeat_a_name_and_resume_in_the_midst_of_a_step() {
+    let (run, position) = with_repeated_numbers();
+    run.assert_every_change_is_noticed("info.csv", 5, (&position, 7));
+    let mut logs = run.open(Some((&position, 7)));
+    assert_eq!(logs.position(false).unwrap(), position);
+    own(&mut logs, 7, &[8.0]);
+    logs.flush().unwrap();
+    let rows = "3,9,own,0.25\n2,7,own,1.0\n2,7,own,2.0\n2,7,own,3.125\n2,7,own,8.0\n";
+    assert_eq!(run.text("info.csv"), format!("episode,step,name,value\n{rows}"));
+    assert_eq!(run.text("episodes.csv"), "episode,step,return,length\n");
+}
+
+#[test]
+fn a_last_number_that_a_spreadsheet_has_rounded_is_still_found() {
+    let (run, position) = with_repeated_numbers();
+    let text = run.text("info.csv");
+    for (cell, is_found) in [("3.13", true), ("3.12E+00", true), ("3", true), ("3.2", false)] {
+        run.write("info.csv", &text.replace("3.125", cell));
+        assert_eq!(position.find(&run.folder, 7).is_ok(), is_found, "{cell}");
+    }
 }
 
 #[test]

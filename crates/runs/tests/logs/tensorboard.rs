@@ -6,7 +6,7 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use super::{Run, cells, close, train};
+use super::{Run, cells, close, own, train, with_repeated_numbers};
 
 type Scalars = BTreeMap<String, Vec<(u64, f64)>>;
 
@@ -41,6 +41,12 @@ fn python(script: &str, run: &Run) -> Command {
     python
 }
 
+/// Every point in the event files, with none purged.
+fn in_events(run: &Run) -> Scalars {
+    let output = python(include_str!("../../../../tests/python/read_events.py"), run).output();
+    serde_json::from_slice(&output.unwrap().stdout).unwrap()
+}
+
 /// The points that the CSV files hold, by TensorBoard's tags.
 fn in_tables(run: &Run) -> Scalars {
     let mut scalars = Scalars::new();
@@ -71,10 +77,7 @@ fn a_running_tensorboard_and_a_new_one_show_the_tables_after_any_resume() {
     let mut running = start_both();
     let mut check = || {
         running.iter_mut().for_each(|server| server.assert_shows(&run));
-        let unpurged =
-            python(include_str!("../../../../tests/python/read_events.py"), &run).output();
-        let unpurged: Scalars = serde_json::from_slice(&unpurged.unwrap().stdout).unwrap();
-        assert_eq!(unpurged, in_tables(&run));
+        assert_eq!(in_events(&run), in_tables(&run));
     };
     let resume = |from: Option<(&_, u64)>, end: u64| {
         let mut logs = run.open(from);
@@ -104,4 +107,13 @@ fn a_running_tensorboard_and_a_new_one_show_the_tables_after_any_resume() {
     resume(Some((&again, 13)), 47);
     check();
     start_both().iter_mut().for_each(|server| server.assert_shows(&run));
+}
+
+#[test]
+#[ignore = "needs Python with TensorBoard"]
+fn the_events_keep_the_numbers_from_before_a_checkpoint_whatever_their_steps() {
+    let (run, position) = with_repeated_numbers();
+    assert_eq!(in_events(&run), in_tables(&run));
+    own(&mut run.open(Some((&position, 7))), 7, &[8.0]);
+    assert_eq!(in_events(&run)["info/own"], [(9, 0.25), (7, 1.0), (7, 2.0), (7, 3.125), (7, 8.0)]);
 }
