@@ -10,7 +10,7 @@ mod export;
 #[cfg(unix)]
 mod faults;
 mod gym;
-#[path = "../../crates/export/tests/harness/mod.rs"]
+#[path = "../../crates/policy/tests/harness/mod.rs"]
 mod harness;
 mod lab;
 mod maps;
@@ -116,7 +116,7 @@ impl Desk {
     fn kept_mean(&self, run: &str) -> Option<f64> {
         let bytes = fs::read(self.path(&format!("{run}/policy.safetensors"))).ok()?;
         let device = bellows::models::Backend::cpu().open().unwrap().device;
-        Some(bellows::policy_file::decode_snapshot(&bytes, &device).unwrap().validation?.mean)
+        Some(bellows::policy_file::decode_snapshot(&bytes, &[], &device).unwrap().validation?.mean)
     }
 
     /// Every file under the folder `name`.

@@ -1,54 +1,41 @@
-//! The algorithms, and the one loop that trains them. Knows no file and no terminal.
+//! The algorithms, the parts that they are made of, and the one loop that trains them.
+//! Knows no file and no terminal.
 
-pub mod dqn;
-pub mod pg;
-pub mod ppo;
-pub mod q_learning;
-pub mod q_network;
-pub mod sac;
-pub mod sarsa;
-
-mod actor;
+mod acting;
 mod agent;
-mod distribution;
-mod encoding;
+mod agents;
+mod algorithm;
+pub mod buffers;
+mod checkpointed;
 mod error;
-mod evaluate;
-mod exploration;
-mod format_1;
-mod head;
 mod limits;
-mod moments;
-mod n_step;
-mod network;
-mod policy;
-mod priorities;
-mod progress;
-mod replay;
-mod rollout;
-mod snapshot;
-mod state;
-mod stopwatch;
-mod table;
+mod networks;
 #[cfg(test)]
 mod testing;
-mod trainer;
-mod validation;
-mod validator;
+mod training;
 
-pub use agent::{Agent, Algorithm, Saved, Setup};
-pub use distribution::{Distribution, Softmax};
-pub use encoding::{Encoding, Scaling};
+pub use acting::{
+    actor::{Actor, ActorConfig},
+    exploration::{Epsilon, epsilon_greedy, greedy},
+    inputs::{self, Scaling},
+    network::Network,
+    policy::{Body, Policy},
+};
+pub use agent::{Agent, read_loss};
+pub use agents::{dqn, pg, ppo, q_learning, q_network, sac, sarsa};
+pub use algorithm::{Algorithm, Kinds, Setup};
+pub use bellows_policy::{
+    Axis, Bounds, Cells, Distribution, Encoding, Head, Softmax, Table, Validated,
+};
+pub use buffers::Priority;
+pub use checkpointed::Checkpointed;
 pub use error::{Fault, SettingError, StateError, TrainError};
-pub use evaluate::{Allowance, Played, SIDE_BY_SIDE, Stage, Watcher, sampling_stream};
-pub use exploration::Epsilon;
-pub use head::{Bounds, Head};
-pub use network::Network;
-pub use policy::{Body, Policy};
-pub use priorities::Priority;
-pub use progress::{Budget, Ending, Event, Progress, Sink};
-pub use snapshot::{Snapshot, Validated};
-pub use stopwatch::Seconds;
-pub use table::{Axis, Cells, Table};
-pub use trainer::Trainer;
-pub use validation::{Play, Validation, Verdict};
+pub use networks::Networks;
+pub use training::{
+    evaluate::{Allowance, Played, SIDE_BY_SIDE, Stage, Watcher, sampling_stream},
+    progress::{Budget, Ending, Event, Progress, Sink},
+    snapshot::Snapshot,
+    stopwatch::Seconds,
+    trainer::Trainer,
+    validation::{Play, Validation, Verdict},
+};

@@ -10,36 +10,18 @@ const MAX_BATCH_UNITS: u64 = 1_000_000_000;
 const MAX_BUFFER_GIB: u64 = 8;
 pub const MAX_BATCH: usize = 16_384;
 
-/// The number of actions, for an algorithm that needs them to be discrete.
-pub fn discrete_actions(spec: &Spec, algorithm: &str) -> Result<usize, SettingError> {
-    match spec.actions {
-        Space::Discrete(count) => Ok(count),
-        Space::Box { .. } => Err(SettingError::new(
-            "env.id",
-            format_args!(
-                "has continuous actions, but {algorithm} needs discrete ones; use ppo or sac"
-            ),
-        )),
-    }
-}
-
 pub fn learning_rate(rate: f64) -> Result<(), SettingError> {
     SettingError::unless_share("learning_rate", rate)
 }
 
-/// The shape of a network that learns from batches of up to `rows`.
-pub fn widths(
-    inputs: usize,
-    hidden: &[usize],
-    outputs: usize,
-    rows: u64,
-) -> Result<MlpConfig, SettingError> {
+/// Checks a network that learns from batches of up to `rows`.
+pub fn layers(layers: &MlpConfig, rows: u64) -> Result<(), SettingError> {
+    let (hidden, outputs) = (layers.hidden(), layers.outputs());
     SettingError::unless(hidden.len() <= 8, "hidden", "may have at most 8 layers")?;
     for &width in hidden {
         SettingError::unless_in("hidden", width, 1..=4096)?;
     }
-    let widths = MlpConfig::new(inputs, hidden, outputs);
-    let count = widths.parameter_count();
+    let count = layers.parameter_count();
     let too_many =
         format_args!("gives {count} weights for this task; the limit is {MAX_PARAMETERS}");
     SettingError::unless(count <= MAX_PARAMETERS, "hidden", too_many)?;
@@ -48,8 +30,7 @@ pub fn widths(
     let too_many = format_args!(
         "gives {units} units over a batch of {rows} steps; the limit is {MAX_BATCH_UNITS}"
     );
-    SettingError::unless(units <= MAX_BATCH_UNITS, "hidden", too_many)?;
-    Ok(widths)
+    SettingError::unless(units <= MAX_BATCH_UNITS, "hidden", too_many)
 }
 
 /// Checks the memory that `steps` steps take, each with two observations and an action.

@@ -3,7 +3,7 @@
 use bellows_envs::{Seed, Space, Spec, Status, Transition, Value};
 use bellows_models::{Backend, Device};
 
-use crate::{Agent, Algorithm, Scaling, Setup};
+use crate::{Agent, Algorithm, Networks, Scaling, Setup};
 
 pub fn cpu() -> Device {
     Backend::cpu().open().unwrap().device
@@ -17,12 +17,13 @@ pub fn discrete(states: usize, actions: usize) -> Spec {
     Spec { observations: Space::Discrete(states), actions: Space::Discrete(actions), step_limit: 9 }
 }
 
-pub fn with_setup<T>(spec: &Spec, make: impl FnOnce(&Setup<'_>) -> T) -> T {
-    make(&Setup { spec, scaling: &Scaling::default(), seed: Seed(0), device: &cpu() })
+pub fn with_setup<T>(spec: &Spec, make: impl FnOnce(&Setup<'_>, &mut Networks<'_>) -> T) -> T {
+    let (seed, device) = (Seed(0), &cpu());
+    make(&Setup { spec, scaling: &Scaling::default(), seed, device }, &mut Networks::new(seed, device, None))
 }
 
 pub fn agent_for(settings: &impl Algorithm, spec: &Spec) -> Box<dyn Agent> {
-    with_setup(spec, |setup| settings.agent(setup).unwrap())
+    with_setup(spec, |setup, _| settings.agent(setup).unwrap())
 }
 
 pub fn step(

@@ -1,10 +1,11 @@
 //! The table of algorithms, and their presets.
 
-use bellows_algos::{Algorithm, dqn, pg, ppo, q_learning, q_network, sac, sarsa};
+use bellows_algos::{Agent, Algorithm, Kinds, Setup, dqn, pg, ppo, q_learning, q_network, sac, sarsa};
+use bellows_models::Blueprint;
 use serde::{Serialize, de::DeserializeOwned};
 use toml::Table;
 
-use crate::{config::value, environment, error::Error};
+use crate::{config::{kwargs, value}, error::Error};
 
 pub const DEFAULT_PRESET: &str = "default";
 /// What an environment without a preset of its own gets, on any environment.
@@ -12,35 +13,40 @@ pub const GENERAL_PRESET: &str = "general";
 /// In a file of presets, stands for each environment that has no table of its own.
 const ANY_ENV: &str = "any";
 
+/// Lies under every algorithm's presets.
+const BASE_PRESETS: &str = "[default.any]\neval = { share = 0.25, test_share = 0.25 }";
+
+/// An [`Algorithm`] whose settings have defaults, and go to and from TOML through serde.
+pub trait Settings: Algorithm + Default + Serialize + DeserializeOwned + 'static {}
+
+impl<A: Algorithm + Default + Serialize + DeserializeOwned + 'static> Settings for A {}
+
+type MakeAgent = fn(&Table, &Setup<'_>, Option<&Blueprint>) -> Result<Box<dyn Agent>, Error>;
+
+/// An algorithm, without its type.
+#[derive(Clone, Copy)]
 pub struct AlgoEntry {
     pub name: &'static str,
     pub about: &'static str,
     pub default_env: &'static str,
-    /// TOML, with a table `[preset.environment]` for each pair, and `tune`, the space to search.
+    /// The observations and the actions that it claims.
+    pub spaces: [Kinds; 2],
+    pub takes_modules: bool,
     presets: &'static str,
-    pub defaults: fn() -> Table,
-    pub read: fn(&Table) -> Result<Box<dyn Algorithm>, Error>,
-}
-
-macro_rules! entry {
-    ($module:ident, $name:literal, $default_env:literal, $about:literal) => {
-        AlgoEntry::of::<$module::Settings>(
-            $name,
-            $about,
-            $default_env,
-            include_str!(concat!("../../../assets/presets/", $name, ".toml")),
-        )
-    };
+    pub defaults: fn() -> Result<Table, Error>,
+    /// Reads a table into its settings, and writes those out again.
+    pub round_trip: fn(&Table) -> Result<Table, Error>,
+    pub agent: MakeAgent,
 }
 
 pub const ALGORITHMS: &[AlgoEntry] = &[
-    entry!(q_learning, "q-learning", "FrozenLake-v1", "Q-learning on a table"),
-    entry!(sarsa, "sarsa", "FrozenLake-v1", "on-policy learning on a table"),
-    entry!(q_network, "q-network", "FrozenLake-v1", "Q-learning on one linear layer"),
-    entry!(dqn, "dqn", "CartPole-v1", "deep Q-learning with replay and a target network"),
-    entry!(pg, "pg", "CartPole-v1", "policy gradient, also called reinforce"),
-    entry!(ppo, "ppo", "CartPole-v1", "proximal policy optimisation"),
-    entry!(sac, "sac", "Pendulum-v1", "soft actor-critic, for continuous actions"),
+    AlgoEntry::of::<q_learning::Settings>("FrozenLake-v1"),
+    AlgoEntry::of::<sarsa::Settings>("FrozenLake-v1"),
+    AlgoEntry::of::<q_network::Settings>("FrozenLake-v1"),
+    AlgoEntry::of::<dqn::Settings>("CartPole-v1"),
+    AlgoEntry::of::<pg::Settings>("CartPole-v1"),
+    AlgoEntry::of::<ppo::Settings>("CartPole-v1"),
+    AlgoEntry::of::<sac::Settings>("Pendulum-v1"),
 ];
 
 /// Settings of one algorithm for one environment.
@@ -52,58 +58,68 @@ pub struct Preset {
 }
 
 impl AlgoEntry {
-    const fn of<A: Algorithm + Default + Serialize + DeserializeOwned + 'static>(
-        name: &'static str,
-        about: &'static str,
-        default_env: &'static str,
-        presets: &'static str,
-    ) -> Self {
+    pub const fn of<A: Settings>(default_env: &'static str) -> Self {
         Self {
-            name,
-            about,
+            name: A::NAME,
+            about: A::ABOUT,
             default_env,
-            presets,
+            spaces: [A::OBSERVATIONS, A::ACTIONS],
+            takes_modules: A::TAKES_MODULES,
+            presets: A::PRESETS,
             defaults: || value::table(&A::default()),
-            read: |settings| Ok(Box::new(value::read::<A>(settings)?)),
+            round_trip: |settings| value::table(&value::read::<A>(settings)?),
+            agent: |settings, setup, module| Ok(value::read::<A>(settings)?.agent_with(setup, module)?),
         }
     }
 
-    pub fn find(name: &str) -> Result<&'static Self, Error> {
-        let name = if name.eq_ignore_ascii_case("reinforce") { "pg" } else { name };
-        let found = ALGORITHMS.iter().find(|entry| name.eq_ignore_ascii_case(entry.name));
-        let names = ALGORITHMS.iter().map(|entry| entry.name);
-        found.ok_or_else(|| Error::unknown("algorithm", name, &Vec::from_iter(names)))
+    /// The simplest built-in task of the spaces that `A` claims.
+    pub fn simplest_env<A: Settings>() -> &'static str {
+        match [A::OBSERVATIONS, A::ACTIONS] {
+            [_, Kinds::Continuous] => "Pendulum-v1",
+            [Kinds::Discrete, _] => "FrozenLake-v1",
+            _ => "CartPole-v1",
+        }
     }
 
-    fn file(&self) -> Table {
-        self.presets.parse().expect("the presets are TOML")
+    pub fn is_named(&self, name: &str) -> bool {
+        name.eq_ignore_ascii_case(self.name) || (self.name == "pg" && name.eq_ignore_ascii_case("reinforce"))
+    }
+
+    fn file(&self) -> Result<Table, Error> {
+        let mut file = Table::new();
+        for text in [BASE_PRESETS, self.presets] {
+            let wrong = |error| Error::request(error).within(format_args!("the presets of {}", self.name));
+            kwargs::merge(&mut file, &text.parse().map_err(wrong)?);
+        }
+        Ok(file)
     }
 
     /// What `tune` searches by default, each as a value of `--vary`.
-    pub fn search_space(&self) -> Vec<String> {
-        self.file()["tune"].clone().try_into().expect("a space is a list of strings")
+    pub fn search_space(&self) -> Result<Vec<String>, Error> {
+        let space = self.file()?.remove("tune").and_then(|space| space.try_into().ok());
+        space.ok_or_else(|| Error::request(format_args!("{} has no space of its own to search; say what to vary", self.name)))
     }
 
-    fn all_presets(&self) -> impl Iterator<Item = Preset> {
+    fn all_presets(&self) -> Result<Vec<Preset>, Error> {
         let tables = |table: Table| {
             table
                 .into_iter()
                 .filter_map(|(key, inner)| Some((key, inner.try_into::<Table>().ok()?)))
         };
-        let named = self.file().into_iter().filter(|(_, envs)| envs.is_table()).collect();
-        tables(named).flat_map(move |(name, envs)| {
+        let named = self.file()?.into_iter().filter(|(_, envs)| envs.is_table()).collect();
+        Ok(Vec::from_iter(tables(named).flat_map(move |(name, envs)| {
             tables(envs).map(move |(env, settings)| Preset { name: name.clone(), env, settings })
-        })
+        })))
     }
 
     /// The presets that name an environment.
-    pub fn presets(&self) -> Vec<Preset> {
-        self.all_presets().filter(|preset| preset.env != ANY_ENV).collect()
+    pub fn presets(&self) -> Result<Vec<Preset>, Error> {
+        Ok(self.all_presets()?.into_iter().filter(|preset| preset.env != ANY_ENV).collect())
     }
 
-    /// The preset `name` for `env`, or for its own environment if none is asked for.
-    pub fn preset(&self, name: &str, env: Option<&str>) -> Result<Preset, Error> {
-        let mut presets = Vec::from_iter(self.all_presets());
+    /// The preset `name` for `env`, or else for the program's `own` environment or the preset's.
+    pub fn preset(&self, name: &str, env: Option<&str>, own: Option<&str>) -> Result<Preset, Error> {
+        let mut presets = self.all_presets()?;
         let general =
             presets.iter().find(|preset| preset.name == DEFAULT_PRESET && preset.env == ANY_ENV);
         presets.extend(
@@ -116,7 +132,7 @@ impl AlgoEntry {
             return Err(Error::unknown("preset", name, &names));
         };
         let own_env = match first.name.as_str() {
-            DEFAULT_PRESET | GENERAL_PRESET => environment::own_id().unwrap_or(self.default_env),
+            DEFAULT_PRESET | GENERAL_PRESET => own.unwrap_or(self.default_env),
             _ => &first.env,
         };
         let env = env.unwrap_or(own_env).to_owned();

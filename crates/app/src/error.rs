@@ -1,15 +1,13 @@
-//! How a command can fail, and the exit status of each way.
+//! How a request can fail.
 
-use std::{fmt::Display, io, process::ExitCode};
+use std::{fmt::Display, io};
 
 use bellows_algos::{SettingError, TrainError};
 use bellows_models::BackendError;
 use bellows_runs::FolderError;
 
-use crate::display::text;
-
-/// Why a command did not do its work.
-#[derive(Debug, PartialEq, thiserror::Error)]
+/// Why a request did not do its work.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {
     /// The request is wrong, and nothing was done.
     #[error("{0}")]
@@ -63,17 +61,6 @@ impl Error {
             *message += &format!("{stop} {sentence}");
         }
         self
-    }
-
-    /// Tells the user, and gives the exit status.
-    pub(crate) fn report(self) -> ExitCode {
-        let (status, message) = match self {
-            Self::Failed(message) => (1, message),
-            Self::Request(message) => (2, message),
-            Self::Interrupted => return ExitCode::from(130),
-        };
-        text::note(format_args!("error: {message}"));
-        ExitCode::from(status)
     }
 }
 

@@ -83,15 +83,20 @@ fn copies_of(env: impl Env + Clone + 'static) -> Factory {
     Box::new(move || Box::new(env.clone()))
 }
 
-impl EnvEntry {
-    /// A maker of copies of the environment, under the step limit that `options` ask for.
-    pub fn factory(&self, options: &EnvOptions) -> Result<Factory, OptionError> {
-        let step_limit = options.chosen_step_limit()?;
-        let make = (self.prepare)(options)?;
-        Ok(match step_limit {
+impl EnvOptions {
+    /// `make` under the step limit that these options ask for.
+    pub fn limited(&self, make: Factory) -> Result<Factory, OptionError> {
+        Ok(match self.chosen_step_limit()? {
             Some(step_limit) => Box::new(move || Box::new(Limited { env: make(), step_limit })),
             None => make,
         })
+    }
+}
+
+impl EnvEntry {
+    /// A maker of copies of the environment, under the step limit that `options` ask for.
+    pub fn factory(&self, options: &EnvOptions) -> Result<Factory, OptionError> {
+        options.limited((self.prepare)(options)?)
     }
 
     /// Whether `option` is one that other environments read, but not this one.

@@ -48,6 +48,8 @@ pub struct Module {
     /// The number of outputs that it was built with, or 0 for an encoder. The first layer may
     /// read another number.
     pub outputs: usize,
+    /// What it was built from, which decides any constant that it draws.
+    pub seed: u64,
     /// Each with a name of its own. The file keeps their order.
     pub tensors: Vec<NamedTensor>,
 }

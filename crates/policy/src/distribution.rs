@@ -50,6 +50,7 @@ pub struct Softmax<'a> {
 
 impl<'a> Softmax<'a> {
     /// Keeps the odds in `buffer`.
+    #[inline]
     pub fn of(logits: &[f32], buffer: &'a mut Vec<f32>) -> Self {
         let highest = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
         buffer.clear();
@@ -58,6 +59,7 @@ impl<'a> Softmax<'a> {
     }
 
     /// The first action at which the summed probability passes `uniform`.
+    #[inline]
     pub fn pick(&self, uniform: f32) -> usize {
         let (target, mut passed) = (uniform * self.sum, 0.0);
         let index = self.odds.iter().position(|odds| {

@@ -52,6 +52,7 @@ impl Bounds {
 impl Head {
     /// The best action, or the one that a `draw` of noise picks from a distribution.
     /// `tanh` is the one that the policy was trained with, since each rounds in its own way.
+    #[inline]
     pub fn action<'a>(
         &self,
         scores: &[f32],

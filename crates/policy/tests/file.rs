@@ -43,7 +43,7 @@ fn module(inputs: usize) -> Module {
         tensor("a", &[], &[3.0]),
         tensor("m", &[0, 3], &[]),
     ];
-    Module { name: "eyes".into(), inputs, outputs: 0, tensors }
+    Module { name: "eyes".into(), inputs, outputs: 0, seed: 7, tensors }
 }
 
 fn with_module(change: impl FnOnce(&mut Module)) -> Stored {
@@ -116,7 +116,7 @@ fn the_extras_keep_their_spelling_and_order() {
 #[test]
 fn a_module_takes_format_2_and_has_tensors_of_its_own() {
     let bytes = encode(&with_module(|module| module.tensors.truncate(2))).unwrap();
-    let expected = r#","module":{"name":"eyes","inputs":1,"outputs":0,"tensors":[{"name":"z.weight","shape":[1,2,1]},{"name":"a","shape":[]}]},"extras_crc32c":"#;
+    let expected = r#","module":{"name":"eyes","inputs":1,"outputs":0,"seed":7,"tensors":[{"name":"z.weight","shape":[1,2,1]},{"name":"a","shape":[]}]},"extras_crc32c":"#;
     let metadata = metadata(&bytes);
     assert!(metadata.starts_with(r#"{"format":2,"#) && metadata.contains(expected), "{metadata}");
     let file = SafeTensors::deserialize(&bytes).unwrap();
@@ -172,7 +172,7 @@ fn parts_that_do_not_fit_are_not_written() {
 #[test]
 fn parts_that_do_not_fit_are_not_read_even_with_the_right_checksums() {
     let facts = |inputs, tensors| {
-        format!(r#""module":{{"name":"eyes","inputs":{inputs},"outputs":0,"tensors":[{tensors}]}}"#)
+        format!(r#""module":{{"name":"eyes","inputs":{inputs},"outputs":0,"seed":7,"tensors":[{tensors}]}}"#)
     };
     let one_hot =
         || stored(network(Encoding::OneHot(1), None, vec![layer(1, 1, 0.0)]), Head::Argmax);

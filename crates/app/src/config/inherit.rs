@@ -1,19 +1,18 @@
 //! What `--init` takes over from the run that it starts from.
 
-use std::path::{Path, PathBuf};
+use std::{path::{Path, PathBuf}, sync::Arc};
 
-use bellows_algos::{Body, Encoding};
-use bellows_models::Backend;
+use bellows_policy::{Body, Encoding};
 use bellows_runs::RunFolder;
 use toml::Value;
 
 use super::{Config, Layer, kwargs, value};
-use crate::{commands::open_run, error::Error, policy_file};
+use crate::{error::Error, folders::open_run, policy_file, registry::Registry};
 
 /// Never inherited.
 const OWN: [&str; 6] = ["format", "algo", "seed", "backend", "init", "env.id"];
 /// Always inherited, since the policy does not fit without them.
-const SHAPE: [&str; 5] = ["hidden", "activation", "bins", "input.mean", "input.std"];
+const SHAPE: [&str; 6] = ["network", "hidden", "activation", "bins", "input.mean", "input.std"];
 
 pub struct Ancestor {
     pub config: Config,
@@ -21,13 +20,13 @@ pub struct Ancestor {
 }
 
 impl Ancestor {
-    pub fn open(run: &Path) -> Result<Self, Error> {
+    pub fn open(registry: &Arc<Registry>, run: &Path) -> Result<Self, Error> {
         let folder = open_run(run)?;
-        Ok(Self { config: Config::of(&folder)?, policy: folder.file(RunFolder::POLICY) })
+        Ok(Self { config: Config::of(registry, &folder)?, policy: folder.file(RunFolder::POLICY) })
     }
 
     /// `base` made to fit the policy. With `whole`, and for the same task, all its settings follow.
-    pub fn bequeath(&self, base: &Config, whole: bool) -> Result<Config, Error> {
+    pub fn hand_down(&self, base: &Config, whole: bool) -> Result<Config, Error> {
         let is_same_env = self.config.env.id() == base.env.id();
         let whole = whole && is_same_env && self.config.common.algo == base.common.algo;
         let known = value::flatten(&base.table);
@@ -66,10 +65,7 @@ impl Ancestor {
         }
 
         // The scaling may have been learned, so it is the policy's and not its run's that counts.
-        let policy = policy_file::open(&self.policy, &Backend::cpu().open()?.device)?.policy;
-        if let Body::Network(network) = policy.body()
-            && let Encoding::Scaled { mean, std } = &network.encoding
-        {
+        if let Body::Network { encoding: Encoding::Scaled { mean, std }, .. } = &policy_file::stored(&self.policy)?.policy.body {
             let list = |values: &[f32]| {
                 Value::from(Vec::from_iter(values.iter().map(|&value| shortest(value))))
             };

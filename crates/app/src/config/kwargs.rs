@@ -2,14 +2,26 @@
 
 use toml::{Table, Value};
 
-pub const TRAINING: &str = "env.kwargs";
-pub const EVALUATION: &str = "eval.kwargs";
+use crate::error::Error;
+
+const TRAINING: &str = "env.kwargs";
+const EVALUATION: &str = "eval.kwargs";
 
 /// Whether `key` is one of the two tables of arguments, or lies in one.
 pub fn is_argument(key: &str) -> bool {
     [TRAINING, EVALUATION].iter().any(|table| {
         key.strip_prefix(table).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     })
+}
+
+/// Refuses a value for an argument without a name.
+pub fn check_name(key: &str, value: &Value) -> Result<(), Error> {
+    let is_whole_table = [TRAINING, EVALUATION].contains(&key);
+    if is_argument(key) && (key.ends_with('.') || (is_whole_table && !value.is_table())) {
+        let table = key.trim_end_matches('.');
+        return Err(Error::request(format_args!("an argument needs its name, as in `{table}.NAME`")));
+    }
+    Ok(())
 }
 
 /// `value` in tables within tables, under the dotted `key`.

@@ -6,8 +6,8 @@ use bellows_envs::LakeMap;
 use bellows_runs::read_limited;
 use toml::{Table, Value};
 
-use super::{FORMAT, kwargs, value};
-use crate::{catalog::AlgoEntry, cli::RunArguments, environment::Environment, error::Error};
+use super::{kwargs, merge::{RoundTrip, merged}, shared::FORMAT, value};
+use crate::{catalog::AlgoEntry, environment::Environment, error::Error, migration};
 
 const MAX_FILE_MIB: u64 = 1;
 const MAX_MAP_MIB: u64 = 4;
@@ -66,7 +66,9 @@ impl Layer {
     }
 
     pub fn read(path: &Path) -> Result<Self, Error> {
-        Ok(Self::in_file(path, &read_table(path)?))
+        let mut table = read_table(path)?;
+ migration::settings(&mut table);
+ Ok(Self::in_file(path, &table))
     }
 
     pub fn from_set(pairs: &[String]) -> Result<Self, Error> {
@@ -77,19 +79,6 @@ impl Layer {
             ))),
         });
         Ok(Self::new("--set", settings.collect::<Result<_, _>>()?))
-    }
-
-    pub fn from_flags(arguments: &RunArguments) -> Self {
-        let given = [
-            ("env.id", arguments.env.as_deref().map(Value::from)),
-            ("seed", arguments.seed.map(value::count)),
-            ("backend", arguments.backend.map(|backend| backend.name().into())),
-        ];
-        let mut layer = Self::budget(arguments.steps, arguments.episodes);
-        layer
-            .settings
-            .extend(given.into_iter().filter_map(|(key, value)| Some((key.into(), value?))));
-        layer
     }
 
     /// Exactly this budget, if either is given.
@@ -120,17 +109,17 @@ impl Layer {
         self.settings.iter().rfind(|(own, _)| own == key).map(|(_, value)| value)
     }
 
-    /// Lays these settings over `table`. `defaults` says which keys exist and what type each has.
-    pub fn apply(
+    /// `table` with these settings laid over it.
+    pub fn laid_over(
         &self,
-        table: &mut Table,
-        defaults: &[(String, Value)],
+        table: &Table,
+        round_trip: RoundTrip<'_>,
         algo: &AlgoEntry,
         env: &Environment,
-    ) -> Result<(), Error> {
-        let mut apply = || {
+    ) -> Result<Table, Error> {
+        let lay = || {
             let named = self.get("algo").and_then(Value::as_str).unwrap_or(algo.name);
-            if AlgoEntry::find(named).map(|named| named.name) != Ok(algo.name) {
+            if !algo.is_named(named) {
                 return Err(Error::Request(format!(
                     "these settings are for {named}, not {}",
                     algo.name
@@ -141,14 +130,9 @@ impl Layer {
                 BUDGETS.iter().any(is_set).then_some(BUDGETS),
                 INTERVALS.iter().any(|key| self.get(key).is_some()).then_some(INTERVALS),
             ];
-            for key in lifted.into_iter().flatten().flatten() {
-                value::overwrite(table, key, &0.into(), defaults)?;
-            }
-            for (bound, _) in
-                BOUNDS.iter().filter(|(_, keys)| keys.iter().any(|key| self.get(key).is_some()))
-            {
-                value::overwrite(table, bound, &f64::INFINITY.into(), defaults)?;
-            }
+            let mut changes = Vec::from_iter(lifted.into_iter().flatten().flatten().map(|key| (key.into(), 0.into())));
+            let unbounded = BOUNDS.iter().filter(|(_, keys)| keys.iter().any(|key| self.get(key).is_some()));
+            changes.extend(unbounded.map(|&(bound, _)| (bound.into(), f64::INFINITY.into())));
             for (key, given) in &self.settings {
                 let option = if kwargs::is_argument(key) {
                     Some("kwargs")
@@ -158,11 +142,11 @@ impl Layer {
                 if option.is_some_and(|option| env.lacks(option)) {
                     return Err(Error::Request(format!("`{key}` does not apply to {}", env.id())));
                 }
-                value::overwrite(table, key, &self.follow_path(key, given)?, defaults)?;
+                changes.push((key.clone(), self.follow_path(key, given)?));
             }
-            Ok(())
+            merged(table, &changes, round_trip)
         };
-        apply().map_err(|error| error.within(&self.origin))
+        lay().map_err(|error| error.within(&self.origin))
     }
 
     /// A map becomes its rows, so that a run needs no other file. A policy's path becomes whole.

@@ -1,4 +1,4 @@
-//! Reading single settings the way people type them, and laying one table over another.
+//! Reading single settings the way people type them, and showing them.
 
 use serde::{Serialize, de::DeserializeOwned};
 use toml::{Table, Value};
@@ -47,8 +47,9 @@ pub fn whole(value: &Value) -> Option<u64> {
     }
 }
 
-pub fn table(settings: &impl Serialize) -> Table {
-    Table::try_from(settings).expect("settings are a table")
+pub fn table(settings: &impl Serialize) -> Result<Table, Error> {
+    let wrong = |error| Error::request(error).within("settings must fit in a TOML table");
+    Table::try_from(settings).map_err(wrong)
 }
 
 pub fn read<T: DeserializeOwned>(settings: &Table) -> Result<T, Error> {
@@ -76,39 +77,6 @@ pub fn flatten(table: &Table) -> Vec<(String, Value)> {
     settings
 }
 
-/// Overwrites one setting of `base`. `defaults` says which keys exist and what type each has.
-pub fn overwrite(
-    base: &mut Table,
-    key: &str,
-    value: &Value,
-    defaults: &[(String, Value)],
-) -> Result<(), Error> {
-    if kwargs::is_argument(key) {
-        let is_whole_table = [kwargs::TRAINING, kwargs::EVALUATION].contains(&key);
-        if key.ends_with('.') || (is_whole_table && !value.is_table()) {
-            let table = key.trim_end_matches('.');
-            return Err(Error::request(format_args!(
-                "an argument needs its name, as in `{table}.NAME`"
-            )));
-        }
-        kwargs::merge(base, &kwargs::nested(key, value.clone()));
-        return Ok(());
-    }
-    let model = defaults.iter().find(|(known, _)| known == key);
-    let (Some(slot), Some((_, model))) = (slot(base, key), model) else {
-        let known: Vec<&String> = defaults.iter().map(|(key, _)| key).collect();
-        return Err(Error::unknown("setting", key, &known));
-    };
-    let conformed = match value.as_str() {
-        Some(_) if PATHS.contains(&key) => Ok(value.clone()),
-        _ => conform(value, model),
-    };
-    *slot = conformed.map_err(|expected| {
-        Error::request(format_args!("`{key}` must be {expected}, not {}", brief(value)))
-    })?;
-    Ok(())
-}
-
 /// A setting's value on one short line.
 pub fn brief(value: &Value) -> String {
     const LONGEST: usize = 120;
@@ -122,36 +90,10 @@ pub fn brief(value: &Value) -> String {
     }
 }
 
-fn slot<'a>(table: &'a mut Table, key: &str) -> Option<&'a mut Value> {
+/// The setting with the dotted name `key`.
+pub fn at<'a>(table: &'a Table, key: &str) -> Option<&'a Value> {
     match key.split_once('.') {
-        Some((outer, rest)) => slot(table.get_mut(outer)?.as_table_mut()?, rest),
-        None => table.get_mut(key),
-    }
-}
-
-/// `value` in the type of `model`, or else the name of that type.
-fn conform(value: &Value, model: &Value) -> Result<Value, &'static str> {
-    let count = |value: &Value| whole(value).map(|number| Value::Integer(number as i64));
-    let number =
-        |value: &Value| value.as_float().or(value.as_integer().map(|number| number as f64));
-    let unquoted = value.as_str().filter(|_| !model.is_str()).map(parse);
-    let value = unquoted.as_ref().unwrap_or(value);
-    match model {
-        Value::Integer(_) => count(value).ok_or("a whole number, 0 or more"),
-        Value::Float(_) => number(value).map(Value::Float).ok_or("a number"),
-        Value::Boolean(_) => value.as_bool().map(Value::Boolean).ok_or("true or false"),
-        Value::Array(models) => {
-            let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter();
-            let list: Result<Vec<_>, _> = match models.first() {
-                Some(Value::Integer(_)) => {
-                    items.map(|item| count(item).ok_or("a list of whole numbers")).collect()
-                }
-                _ => items
-                    .map(|item| number(item).map(Value::Float).ok_or("a list of numbers"))
-                    .collect(),
-            };
-            list.map(Value::Array)
-        }
-        _ => value.as_str().map(|name| name.to_lowercase().into()).ok_or("a name"),
+        Some((outer, rest)) => at(table.get(outer)?.as_table()?, rest),
+        None => table.get(key),
     }
 }

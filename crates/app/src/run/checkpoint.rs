@@ -1,20 +1,15 @@
 //! What a checkpoint holds, and choosing the one to resume from.
 
-use std::io;
+use std::io::{self, Read};
 
-use bellows_algos::{Saved, StateError, Trainer};
+use bellows_algos::{Checkpointed, StateError, Trainer};
 use bellows_runs::{
     LogPosition, RunFolder,
     checkpoint::{self, CheckpointError, FILES, Payload},
 };
 use serde::{Deserialize, Serialize};
 
-use super::format_1;
-use crate::{
-    config::{Config, kwargs, value},
-    display::text,
-    error::Error,
-};
+use crate::{config::{Config, kwargs, value}, control::Control, error::Error, migration};
 
 /// The settings that may differ between a checkpoint and its resume, by the start of their names.
 const FREE: [&str; 8] = [
@@ -43,7 +38,7 @@ pub struct Header {
 /// The checkpoint to resume from, read as far as its trainer.
 pub struct Found {
     pub header: Header,
-    pub payload: Payload,
+    pub trainer: Box<dyn Read>,
     pub name: &'static str,
 }
 
@@ -64,7 +59,7 @@ pub fn write(
 
 impl Found {
     /// The latest checkpoint that is whole, or `None` if there has never been one.
-    pub fn latest(folder: &RunFolder, config: &Config) -> Result<Option<Self>, Error> {
+    pub fn latest(folder: &RunFolder, config: &Config, control: &Control) -> Result<Option<Self>, Error> {
         let mut problems = Vec::new();
         for name in FILES.into_iter().filter(|name| folder.file(name).exists()) {
             let path = folder.file(name);
@@ -80,7 +75,7 @@ impl Found {
                 Err(error) => problems.push(error.within(path.display()).to_string()),
                 Ok(found) => {
                     for problem in problems {
-                        text::note(format_args!(
+                        control.note(format_args!(
                             "warning: {problem}. Falling back to the previous checkpoint."
                         ));
                     }
@@ -96,12 +91,9 @@ impl Found {
             .followed_by("There is no other checkpoint, and nothing was changed."))
     }
 
-    fn read(mut payload: Payload, name: &'static str, config: &Config) -> Result<Self, Error> {
-        let header = match payload.format {
-            1 => format_1::read_header(&mut payload.reader),
-            _ => rmp_serde::from_read(&mut payload.reader),
-        };
-        let header: Header = header.map_err(Error::request)?;
+    fn read(payload: Payload, name: &'static str, config: &Config) -> Result<Self, Error> {
+        let mut trainer = migration::checkpoint(payload)?;
+        let header: Header = rmp_serde::from_read(&mut trainer).map_err(Error::request)?;
         let [then, now] = [header.settings.parse().map_err(Error::request)?, config.portable()]
             .map(|table| value::flatten(&table));
         // Any other key that the checkpoint lacks is a setting that was added since.
@@ -121,7 +113,7 @@ impl Found {
                 )));
             }
         }
-        Ok(Self { header, payload, name })
+        Ok(Self { header, trainer, name })
     }
 
     /// Removes a later checkpoint that was passed over, or it would take this one's place.

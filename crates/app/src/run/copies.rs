@@ -2,17 +2,11 @@
 
 use bellows_algos::SIDE_BY_SIDE;
 use bellows_envs::{
-    EnvError, SyncVecEnv, VecEnv,
+    EnvError, VecEnv,
     gym::{Launch, Output},
 };
 
-use crate::{
-    config::{Config, kwargs},
-    control::Control,
-    display::text,
-    environment::Environment,
-    error::Error,
-};
+use crate::{config::{Config, kwargs}, control::Control, environment::Environment, error::Error, text};
 
 /// The copies of one run.
 pub struct Copies {
@@ -35,14 +29,18 @@ impl Copies {
                 );
                 (Box::new(envs) as Box<dyn VecEnv>, place)
             }
-            None => (native(config, count)?, String::new()),
+            None => (native(config, count, control)?, String::new()),
         };
-        let is_apart = config.env.is_built_in() || !config.common.eval.kwargs.is_empty();
+        // Where several copies can live together, validation and the test gain from a batch too.
+        let is_batch = config.env.is_native() && count > 1 && training.is_repeatable();
+        let is_apart = config.env.is_built_in() || is_batch || !config.common.eval.kwargs.is_empty();
         let evaluation = is_apart.then(|| for_evaluation(config, control, output, false));
         let evaluation =
             evaluation.transpose().map_err(|error| error.within("with `eval.kwargs`"))?;
         let census = (!config.env.is_built_in()).then(|| {
-            let more = if is_apart {
+            let more = if is_batch {
+", and as many for validation and the test"
+} else if is_apart {
                 ", and 1 more with `eval.kwargs` for validation and the test"
             } else {
                 ""
@@ -56,7 +54,7 @@ impl Copies {
     }
 }
 
-/// What a policy is tested on: one copy, or many of a built-in environment. With `draws`, for a film.
+/// What a policy is tested on: one copy of a Python environment, or a batch of a Rust one. With `draws`, for a film.
 pub fn for_evaluation(
     config: &Config,
     control: &Control,
@@ -64,7 +62,8 @@ pub fn for_evaluation(
     draws: bool,
 ) -> Result<Box<dyn VecEnv>, Error> {
     let Some(launch) = launch(config, control, output) else {
-        return native(config, if config.env.is_built_in() { SIDE_BY_SIDE } else { 1 });
+        let count = if config.env.is_built_in() { SIDE_BY_SIDE } else { config.common.env.count };
+ return native(config, count, control);
     };
     let kwargs = kwargs::for_python(&config.evaluation_kwargs().into());
     Ok(Box::new(Launch { kwargs, draws, ..launch }.start().map_err(refusal)?))
@@ -84,10 +83,8 @@ pub fn launch(config: &Config, control: &Control, output: &Output) -> Option<Lau
     })
 }
 
-fn native(config: &Config, count: usize) -> Result<Box<dyn VecEnv>, Error> {
-    let envs = SyncVecEnv::new(config.factory()?, count);
-    envs.spec().check().map_err(|problem| Error::Request(problem).within(config.env.id()))?;
-    Ok(Box::new(envs))
+fn native(config: &Config, count: usize, control: &Control) -> Result<Box<dyn VecEnv>, Error> {
+    config.env.native(&config.common.env.options, count, control.cores())
 }
 
 /// An environment that cannot be built makes the request wrong.

@@ -3,18 +3,19 @@
 mod checkpoint;
 pub mod copies;
 pub mod film;
-mod format_1;
+mod observer;
 mod recorder;
-mod saved;
 mod session;
 mod start;
+mod stored;
 mod summary;
 mod test;
 mod view;
 
-pub use saved::{Saved, has_sound_policies, open_policy};
-pub use session::Audience;
-pub use start::{Prepared, check_budget, fixed_actions_warning, resume, train};
-pub use summary::{Outcome, Summary};
+pub use observer::{Callback, Observer, Unobserved, Update};
+pub use session::{Audience, Ended};
+pub use start::{Prepared, check_budget, continued, fixed_actions_warning, resume, train};
+pub use stored::{StoredRun, has_sound_policies, open_policy, stored_policy};
+pub use summary::{Outcome, SecondsByPart, Summary};
 pub use test::Test;
 pub use view::{PLOTS, illustrate, report_files, report_on, subject, values, write_report};

@@ -7,57 +7,44 @@ use bellows_envs::EnvError;
 use bellows_models::Compute;
 use bellows_runs::{RunFolder, film::Video};
 
-use super::{
-    Outcome, Summary, Test,
-    checkpoint::{self, Header},
-    film::Showing,
-    recorder::Recorder,
-    summary::SecondsByPart,
-    test::Extent,
-    view,
-};
-use crate::{
-    config::Config,
-    control::Control,
-    display::{Dashboard, Plain, text},
-    error::Error,
-};
-
-const RENUMBERED: &str = "This environment has a Discrete space that does not start at 0, and the \
-    policy counts from 0. An export would be off by that start, so there is none; wrap the \
-    environment to start at 0, and train on it with --init.\n";
+use super::{Outcome, Summary, Test, checkpoint::{self, Header}, film::Showing, observer::{Callback, Observer}, recorder::Recorder, summary::SecondsByPart, test::Extent, view};
+use crate::{config::Config, control::Control, error::Error, export::RENUMBERED, text};
 
 /// Who is watching.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Audience {
-    /// A person, who gets the dashboard if there is a terminal.
-    Dashboard,
-    /// A person or a script, who gets plain lines.
-    Plain,
-    /// A study, which shows the progress and writes the report itself.
-    Study,
+pub struct Audience<'a> {
+    pub observer: &'a mut dyn Observer,
+    pub callback: Option<Callback>,
+    /// A study writes the report itself, and does not wait for the test of a stopped run.
+    pub is_study: bool,
+}
+
+/// What came of a run.
+pub struct Ended {
+    /// None if it was not saved.
+    pub folder: Option<RunFolder>,
+    pub summary: Summary,
+    pub kept: Snapshot,
 }
 
 pub struct Session<'a> {
     pub config: &'a Config,
-    pub folder: &'a RunFolder,
     pub compute: Compute,
     pub trainer: Trainer<'static>,
-    pub recorder: Recorder<'a>,
-    pub audience: Audience,
+    pub recorder: Recorder,
+    pub is_study: bool,
     pub control: &'a Control,
     pub building_seconds: f64,
 }
 
 impl Session<'_> {
     /// `notes` follow the line that says what is trained.
-    pub fn run(mut self, notes: &[String]) -> Result<Summary, Error> {
+    pub fn run(mut self, notes: &[String], observer: &mut dyn Observer) -> Result<Ended, Error> {
         let (common, names, progress) =
             (&self.config.common, self.trainer.metric_names(), self.trainer.progress());
         let verb = if progress.steps > 0 { "Resuming" } else { "Training" };
         let from =
             (progress.steps > 0).then(|| format!(", from step {}", text::count(progress.steps)));
-        text::note(format_args!(
+        self.control.note(format_args!(
             "{verb} {} with {} ({}), seed {}{}.",
             self.config.title(),
             common.backend,
@@ -65,51 +52,43 @@ impl Session<'_> {
             common.seed.0,
             from.unwrap_or_default()
         ));
-        notes.iter().for_each(text::note);
+        notes.iter().for_each(|note| self.control.note(note));
         if self.trainer.envs().is_renumbered() {
-            self.folder.write(RunFolder::RENUMBERED, RENUMBERED.as_bytes())?;
+            self.recorder.write(RunFolder::RENUMBERED, RENUMBERED.as_bytes())?;
         }
         let title = format!("{}, {}", self.config.title(), common.backend);
-        let mut dashboard = (self.audience == Audience::Dashboard && Dashboard::is_possible())
-            .then(|| Dashboard::open(title, &names, common.budget, &progress, &self.control.stop))
-            .transpose()?;
-        let mut plain = Plain::new(names, progress);
-        let display = dashboard.as_mut().map_or(&mut plain as &mut dyn Sink, |dashboard| dashboard);
+        observer.begin(title, &names, common.budget, &progress)?;
 
-        let ending = self.train(display)?;
+        let ending = self.train(observer)?;
         let mut kept = self.trainer.kept().cloned().unwrap_or_else(|| self.trainer.latest());
         let mut summary = self.summary(ending.into());
+        observer.trained(&self.trainer.progress(), ending == Ending::Interrupted);
         if ending == Ending::Interrupted {
-            if self.audience == Audience::Study {
-                return Ok(summary);
+            if self.is_study {
+                return Ok(Ended { folder: self.recorder.folder().cloned(), summary, kept });
             }
-            dashboard = None;
             // The stopped run still gets its score, unless the user stops that too.
             let tests = self.trainer.envs().is_alive() && self.control.release();
-            text::note(if tests {
+            self.control.note(if tests {
                 "Saved. Ctrl-C now skips the test."
             } else {
                 "Saved, without a test."
             });
-        }
-        if let Some(dashboard) = &mut dashboard {
-            dashboard.complete(&self.trainer.progress());
-        }
-        let mut afterwords =
-            Vec::from_iter(self.test(&mut kept, &mut summary, dashboard.is_none())?);
-        self.conclude(&mut summary, Some(&mut kept))?;
-        if let Some(dashboard) = dashboard {
-            dashboard.hold(&summary.headline());
+        } else if self.recorder.callback.is_some() {
+            // A callback's stop on the last step ends no more than training.
             self.control.release();
         }
+        let mut afterwords = Vec::from_iter(self.test(&mut kept, &mut summary, !observer.fills_screen())?);
+        self.conclude(&mut summary, Some(&mut kept))?;
+        observer.end(&summary.headline());
         if summary.updates == 0 && ending == Ending::Budget {
             let needs = "`learning_starts`, `rollout_size` or, for pg, one episode";
             afterwords.push(format!(
                 "warning: nothing was learned, because the budget ended before the first update, which needs {needs}."
             ));
         }
-        afterwords.iter().for_each(text::note);
-        Ok(summary)
+        afterwords.iter().for_each(|note| self.control.note(note));
+        Ok(Ended { folder: self.recorder.folder().cloned(), summary, kept })
     }
 
     fn train(&mut self, display: &mut dyn Sink) -> Result<Ending, Error> {
@@ -130,7 +109,7 @@ impl Session<'_> {
                 let logged =
                     self.trainer.log_last_step(common.budget, &mut [&mut self.recorder, display]);
                 logged.map_err(|error| self.salvage(&error))?;
-                self.recorder.logs.flush()?;
+                self.recorder.flush()?;
                 return Ok(ending);
             }
         }
@@ -141,10 +120,11 @@ impl Session<'_> {
         let (recorder, last) = (&mut self.recorder, self.trainer.latest());
         let kept = recorder.save(RunFolder::POLICY, self.trainer.kept().unwrap_or(&last));
         let policies = kept.and(recorder.save(RunFolder::LAST_POLICY, &last));
-        let (sync, building_seconds) = (recorder.syncs(), self.building_seconds);
-        let (settings, logs) = (self.config.to_toml(), recorder.logs.position(sync)?);
-        let header = Header { settings, logs, seconds: recorder.seconds(), building_seconds };
-        Ok(policies.and(checkpoint::write(self.folder, &header, &self.trainer, sync))?)
+        let (sync, seconds) = (recorder.syncs(), recorder.seconds());
+        let Some((folder, logs)) = &mut recorder.store else { return Ok(()) };
+        let (settings, logs) = (self.config.to_toml(), logs.position(sync)?);
+        let header = Header { settings, logs, seconds, building_seconds: self.building_seconds };
+        Ok(policies.and(checkpoint::write(folder, &header, &self.trainer, sync))?)
     }
 
     /// Tests `kept`, and films it if its environment draws pixels. Says why, if that could not be.
@@ -163,7 +143,7 @@ impl Session<'_> {
         summary.eval = Test::run(kept, &mut stage, extent, seed, self.control, is_plain)?;
         summary.seconds_by_part.test = started.elapsed().as_secs_f64();
         let Some(test) = &summary.eval else { return Ok(None) };
-        self.folder.write(RunFolder::TEST, test.csv().as_bytes())?;
+        self.recorder.write(RunFolder::TEST, test.csv().as_bytes())?;
         if !(has_report && stage.envs.renders()) {
             return Ok(None);
         }
@@ -175,14 +155,14 @@ impl Session<'_> {
             control: self.control,
         };
         match showing.video(Video::brief) {
-            Ok(Some((gif, _))) => Ok(self.folder.write(RunFolder::FILM, &gif).map(|()| None)?),
+            Ok(Some((gif, _))) => Ok(self.recorder.write(RunFolder::FILM, &gif).map(|()| None)?),
             Ok(None) => Ok(None),
             Err(fault) => Ok(Some(format!("The report has no film: {fault}"))),
         }
     }
 
     fn has_report(&self) -> bool {
-        self.config.common.report && self.audience != Audience::Study
+        self.config.common.report && !self.is_study && self.recorder.store.is_some()
     }
 
     /// The summary comes last, since it marks the run as done.
@@ -192,21 +172,23 @@ impl Session<'_> {
         kept: Option<&mut Snapshot>,
     ) -> Result<(), Error> {
         summary.seconds = self.recorder.seconds();
+        let Some(folder) = self.recorder.folder() else { return Ok(()) };
         if self.has_report() {
-            let mut subject = view::subject(self.folder, self.config, Some(summary));
+            let mut subject = view::subject(folder, self.config, Some(summary));
             if let Some(kept) = kept {
                 view::illustrate(&mut subject, self.config, kept, &mut self.trainer.stage())?;
             }
-            let [page, plots] = [RunFolder::REPORT, view::PLOTS].map(|name| self.folder.file(name));
+            let [page, plots] = [RunFolder::REPORT, view::PLOTS].map(|name| folder.file(name));
             view::write_report(&view::report_on(vec![(self.config, subject)]), &page, &plots)?;
         }
-        summary.write(self.folder)
+        summary.write(folder)
     }
 
     /// Saves what can be saved of a run that failed, and says what that was.
     fn salvage(&mut self, error: &TrainError) -> Error {
-        let folder = self.folder.path().display().to_string();
+        let folder = self.recorder.path();
         let saved = match error.fault {
+ _ if self.recorder.store.is_none() => None,
             Fault::Device(_) => None,
             // The logs cannot be written, but a policy is small and may still fit.
             Fault::Sink(_) => {
@@ -216,7 +198,7 @@ impl Session<'_> {
             }
             // The agent is sound, and the environment may work again.
             Fault::Env(EnvError::Failed(_)) => self.save().ok().map(|()| {
-                format!("The run is saved; {} goes on with it.", text::command("resume", &folder))
+                format!("The run is saved; {} goes on with it.", self.config.registry.command("resume", &folder))
             }),
             _ => {
                 let good = self
@@ -235,8 +217,8 @@ impl Session<'_> {
                     )
                 });
                 let _ = (
-                    self.folder.remove(RunFolder::LAST_POLICY),
-                    self.recorder.logs.flush(),
+                    self.recorder.folder().map(|folder| folder.remove(RunFolder::LAST_POLICY)),
+                    self.recorder.flush(),
                     self.conclude(&mut summary, None),
                 );
                 saved
@@ -250,7 +232,7 @@ impl Session<'_> {
             (&self.config.common, self.trainer.progress(), self.trainer.seconds());
         let kept = self.trainer.kept().and_then(|kept| kept.validation);
         Summary {
-            run: self.folder.path().display().to_string(),
+            run: self.recorder.path(),
             algo: common.algo.clone(),
             env: common.env.id.clone(),
             backend: common.backend,

@@ -5,18 +5,11 @@ use std::{path::Path, time::Instant};
 
 use bellows_algos::{Setup, Snapshot, Trainer};
 use bellows_envs::{VecEnv, gym::Output};
-use bellows_models::Compute;
-use bellows_runs::{Lock, Logs, RunFolder};
+use bellows_models::{Backend, Compute, threads};
+use bellows_runs::{Lock, Logs, RunFolder, checkpoint};
 
-use super::{
-    Outcome, Summary,
-    checkpoint::Found,
-    copies::Copies,
-    format_1,
-    recorder::Recorder,
-    session::{Audience, Session},
-};
-use crate::{config::Config, control::Control, display::text, error::Error, policy_file};
+use super::{Outcome, Summary, checkpoint::Found, copies::Copies, recorder::Recorder, session::{Audience, Ended, Session}, stored::{has_sound_policies, open_policy}};
+use crate::{config::Config, control::Control, error::Error, folders, migration, policy_file, text};
 
 /// A trainer at step 0, and what it was made with.
 pub struct Prepared {
@@ -28,14 +21,15 @@ pub struct Prepared {
     building_seconds: f64,
 }
 
-/// Trains a new run.
+/// Trains a new run. `out` is none to save nothing, and else may name the folder.
 pub fn train(
     config: &Config,
-    out: Option<&Path>,
-    audience: Audience,
+    out: Option<Option<&Path>>,
+    audience: Audience<'_>,
     control: &Control,
-) -> Result<(RunFolder, Summary), Error> {
+) -> Result<Ended, Error> {
     let prepared = Prepared::new(config, control)?;
+    let Some(out) = out else { return prepared.run(config, None, None, audience, control) };
     let (folder, _lock) = config.store(RunFolder::CONFIG, |contents| {
         Ok(match out {
             Some(path) => RunFolder::create_at(path, contents)?,
@@ -45,8 +39,32 @@ pub fn train(
             )?,
         })
     })?;
-    let summary = prepared.run(config, &folder, None, audience, control)?;
-    Ok((folder, summary))
+    prepared.run(config, Some(&folder), None, audience, control)
+}
+
+/// [`resume`], unless the run has nothing left to do.
+pub fn continued(config: &Config, folder: &RunFolder, audience: Audience<'_>, control: &Control) -> Result<Ended, Error> {
+    if folder.file("..").join(folders::ARM).exists() && Config::of(&config.registry, folder)?.common.budget != config.common.budget {
+        let problem = "it is one seed of a study, whose seeds share a budget; resume the study, or a copy of this folder";
+        return Err(Error::request(problem).within(folder.path().display()));
+    }
+    let can_go_on = checkpoint::FILES.iter().any(|name| folder.file(name).exists());
+    let Some(summary) = Summary::read(folder).filter(|summary| summary.is_final(config)) else {
+        return resume(config, folder, &folder.lock()?, audience, control);
+    };
+    if can_go_on && !has_sound_policies(folder) {
+        control.note("A policy file is missing or damaged, so it is written again from the checkpoint.");
+        return resume(config, folder, &folder.lock()?, audience, control);
+    }
+    let advice = if can_go_on { " A larger --steps or --episodes trains on." } else { "" };
+    control.note(format_args!(
+        "{} has already finished, at {} steps and {} episodes, so nothing changed.{advice}",
+        folder.path().display(),
+        text::count(summary.steps),
+        text::count(summary.episodes)
+    ));
+    let kept = open_policy(&config.registry, folder, false, &policy_file::cpu()?)?;
+    Ok(Ended { folder: Some(folder.clone()), summary, kept })
 }
 
 /// Goes on with the run in `folder`, under `config`, which may have a larger budget than the stored one.
@@ -54,14 +72,14 @@ pub fn resume(
     config: &Config,
     folder: &RunFolder,
     _: &Lock,
-    audience: Audience,
+    audience: Audience<'_>,
     control: &Control,
-) -> Result<Summary, Error> {
-    let mut found = Found::latest(folder, config)?;
+) -> Result<Ended, Error> {
+    let mut found = Found::latest(folder, config, control)?;
     if found.is_none()
         && Summary::read(folder).is_some_and(|summary| summary.ending != Outcome::Failed)
     {
-        let command = text::command(
+        let command = config.registry.command(
             &format!("train {} --init", config.common.algo),
             &folder.path().display().to_string(),
         );
@@ -71,8 +89,8 @@ pub fn resume(
     }
     let mut prepared = Prepared::new(config, control)?;
     let Prepared { trainer, compute, notes, .. } = &mut prepared;
-    if let Some(Found { header, payload, name }) = &mut found {
-        let restored = trainer.restore(&mut payload.reader, payload.format, &compute.device);
+    if let Some(Found { header, trainer: state, name }) = &mut found {
+        let restored = trainer.restore(state, config.module()?, &compute.device);
         if !restored.map_err(|error| Error::request(error).within(folder.file(name).display()))? {
             notes.push(
                 "This environment cannot be put back in mid-episode, so a fresh episode starts."
@@ -84,27 +102,28 @@ pub fn resume(
     }
     check_budget(config, trainer.progress().steps, trainer.progress().episodes)?;
 
-    recover_kept(folder, trainer, compute)?;
+    recover_kept(config, folder, trainer, compute)?;
     found.iter().try_for_each(|found| found.discard_later(folder))?;
-    if Config::of(folder)?.to_toml() != config.to_toml() {
+    if Config::of(&config.registry, folder)?.to_toml() != config.to_toml() {
         folder.write(RunFolder::CONFIG, config.to_toml().as_bytes())?;
     }
-    prepared.run(config, folder, found, audience, control)
+    prepared.run(config, Some(folder), found, audience, control)
 }
 
 /// The policy file may hold a better policy than the checkpoint knows of.
 fn recover_kept(
-    folder: &RunFolder,
+config: &Config,    folder: &RunFolder,
     trainer: &mut Trainer<'_>,
     compute: &Compute,
 ) -> Result<(), Error> {
-    let Ok(mut kept) = policy_file::open(&folder.policy(false), &compute.device) else {
+    let Ok(mut kept) = open_policy(&config.registry, folder, false, &compute.device) else {
         return Ok(());
     };
     if !kept.policy.suits(trainer.spec()) {
         return Ok(());
     }
-    if let (None, Some(validation)) = (kept.validation, format_1::kept_validation(folder)) {
+    let logged = || migration::kept_validation(folder, Summary::read(folder)?.kept_step?);
+    if kept.validation.is_none() && let Some(validation) = logged() {
         kept = Snapshot { validation: Some(validation), ..kept };
         // The row that says so is about to be cut from the logs.
         folder.write(
@@ -144,14 +163,14 @@ impl Prepared {
         let spec = training.spec();
         let setup =
             Setup { spec, scaling: &common.input, seed: common.seed, device: &compute.device };
-        let mut agent = config.algorithm.agent(&setup)?;
+        let mut agent = config.agent(&setup)?;
         if evaluation.as_ref().is_some_and(|envs| !agent.policy().suits(envs.spec())) {
             return Err(Error::request(
                 "with `eval.kwargs` the environment has other spaces than in training",
             ));
         }
         let init = (!common.init.is_empty())
-            .then(|| policy_file::open(common.init.as_ref(), &compute.device));
+            .then(|| policy_file::open(common.init.as_ref(), &config.registry.modules, &compute.device));
         let init = init.transpose()?;
         if let Some(Snapshot { policy, .. }) = &init {
             if !policy.suits(spec) {
@@ -178,22 +197,26 @@ impl Prepared {
     fn run(
         self,
         config: &Config,
-        folder: &RunFolder,
+        folder: Option<&RunFolder>,
         from: Option<Found>,
-        audience: Audience,
+        audience: Audience<'_>,
         control: &Control,
-    ) -> Result<Summary, Error> {
+    ) -> Result<Ended, Error> {
         let Self { trainer, compute, output, notes, started, building_seconds } = self;
         let header = from.map(|found| found.header);
         let position = header.as_ref().map(|header| (&header.logs, trainer.progress().steps));
-        let logs = Logs::open(folder, &trainer.metric_names(), position)?;
-        output.send_to(folder.file(RunFolder::ENV_OUTPUT));
+        let metric_names = trainer.metric_names();
+        let logs = folder.map(|folder| Logs::open(folder, &metric_names, position)).transpose()?;
+        folder.iter().for_each(|folder| output.send_to(folder.file(RunFolder::ENV_OUTPUT)));
         let [earlier, built] =
             header.map_or([0.0; 2], |header| [header.seconds, header.building_seconds]);
-        let recorder = Recorder { folder, logs, started, earlier };
+        let Audience { observer, callback, is_study } = audience;
+        let (store, stop) = (folder.cloned().zip(logs), control.stop.clone());
+        let recorder = Recorder { store, callback, metric_names, stop, started, earlier };
         let building_seconds = building_seconds + built;
-        Session { config, folder, compute, trainer, recorder, audience, control, building_seconds }
-            .run(&notes)
+        let session = Session { config, compute, trainer, recorder, is_study, control, building_seconds };
+        let threads = if config.common.backend == Backend::Wgpu { 1 } else { control.cores() };
+        threads::with(threads, || session.run(&notes, observer))
     }
 }
 

@@ -6,14 +6,17 @@ use bellows_runs::{RunFolder, read_limited};
 use serde::{Deserialize, Serialize};
 
 use super::Test;
-use crate::{config::Config, display::text, error::Error};
+use crate::{config::Config, error::Error, migration, registry::Registry, text};
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
+    /// Its budget was spent.
     Budget,
+    /// Validation reached its goal.
     Solved,
+    /// It was asked to stop.
     Interrupted,
     /// It diverged, or its environment broke its contract, and would again.
     Failed,
@@ -34,55 +37,80 @@ impl From<Ending> for Outcome {
 pub struct SecondsByPart {
     /// Building it, and its steps in training.
     pub environment: f64,
+    /// Acting and updating.
     pub learning: f64,
+    /// Choosing the policy.
     pub validation: f64,
+    /// Scoring it.
     pub test: f64,
 }
 
+/// What came of a run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Summary {
+    /// Its folder; empty if it was not saved.
     pub run: String,
+    /// The name of the algorithm.
     pub algo: String,
+    /// The id of the environment.
     pub env: String,
+    /// Where the networks ran.
     pub backend: Backend,
+    /// The name of that device.
     pub adapter: String,
+    /// The seed of every random choice.
     pub seed: u64,
+    /// Why it ended.
     pub ending: Outcome,
+    /// What went wrong, if it failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// Training steps.
     pub steps: u64,
+    /// Finished training episodes.
     pub episodes: u64,
+    /// Learning updates.
     pub updates: u64,
+    /// Steps of validation, which `steps` does not include.
     pub validation_steps: u64,
-    /// Those that were cut, for lasting twice as long as any in training.
-    #[serde(default)]
+    /// The validation episodes that were cut, for lasting twice as long as any in training.
     pub unfinished_validation_episodes: u64,
+    /// The step of the kept policy.
     pub kept_step: Option<u64>,
+    /// The first step at which validation confirmed the task solved.
     pub solved_step: Option<u64>,
+    /// The time from start to end, over all resumes.
     pub seconds: f64,
-    #[serde(default)]
+    /// Where that went.
     pub seconds_by_part: SecondsByPart,
+    /// The mean score of the training episodes.
     pub train_mean_return: Option<f64>,
+    /// The test of the kept policy, if there was one.
     pub eval: Option<Test>,
 }
 
 impl Summary {
     /// The stored summary, wherever the folder is now. It only repeats what a resume can work out
     /// again, so an unreadable one counts as none.
-    pub fn read(folder: &RunFolder) -> Option<Self> {
-        let stored =
-            serde_json::from_slice(&read_limited(&folder.file(RunFolder::SUMMARY), 1).ok()?)
-                .ok()?;
-        Some(Self { run: folder.path().display().to_string(), ..stored })
+    pub(crate) fn read(folder: &RunFolder) -> Option<Self> {
+        let bytes = read_limited(&folder.file(RunFolder::SUMMARY), 1).ok()?;
+        let mut stored = serde_json::from_slice(&bytes).ok()?;
+        migration::summary(&mut stored);
+        Some(Self { run: folder.path().display().to_string(), ..serde_json::from_value(stored).ok()? })
     }
 
-    pub fn write(&self, folder: &RunFolder) -> Result<(), Error> {
+    /// The steps that the run in `folder` trained for, if it has ended.
+    pub(crate) fn steps_in(folder: &RunFolder) -> u64 {
+        Self::read(folder).map_or(0, |summary| summary.steps)
+    }
+
+    pub(crate) fn write(&self, folder: &RunFolder) -> Result<(), Error> {
         let json = serde_json::to_string_pretty(self).map_err(Error::failed)? + "\n";
         Ok(folder.write(RunFolder::SUMMARY, json.as_bytes())?)
     }
 
     /// Whether a run with these settings has nothing left to do, its test included.
-    pub fn is_final(&self, config: &Config) -> bool {
+    pub(crate) fn is_final(&self, config: &Config) -> bool {
         let common = &config.common;
         let progress =
             Progress { steps: self.steps, episodes: self.episodes, ..Progress::default() };
@@ -99,7 +127,7 @@ impl Summary {
         has_trained && (asked == 0 || self.eval.as_ref().is_some_and(is_enough))
     }
 
-    pub fn verb(&self) -> &'static str {
+    pub(crate) fn verb(&self) -> &'static str {
         match self.ending {
             Outcome::Solved => "Solved",
             Outcome::Budget => "Finished",
@@ -108,7 +136,7 @@ impl Summary {
         }
     }
 
-    pub fn headline(&self) -> String {
+    pub(crate) fn headline(&self) -> String {
         let score =
             self.eval.as_ref().map(|test| format!(", test {}", text::number(test.score.mean)));
         format!("{}{}", self.verb(), score.unwrap_or_default())
@@ -147,17 +175,17 @@ impl Summary {
         lines
     }
 
-    pub fn prose(&self, folder: &RunFolder) -> String {
+    pub(crate) fn prose(&self, registry: &Registry, folder: &RunFolder) -> String {
         let mut lines = self.lines();
         lines.push(("Run", self.run.clone()));
         let report = folder.file(RunFolder::REPORT);
         lines.extend(report.exists().then(|| ("Report", report.display().to_string())));
         lines.push(match self.ending {
-            Outcome::Interrupted => ("Next", text::command("resume", &self.run)),
+            Outcome::Interrupted => ("Next", registry.command("resume", &self.run)),
             _ if self.eval.as_ref().is_some_and(|test| test.shortened) => {
-                ("Next", text::command("export", &self.run) + " --format onnx --out policy.onnx")
+                ("Next", registry.command("export", &self.run) + " --format onnx --out policy.onnx")
             }
-            _ => ("Next", text::command("eval", &self.run) + " --episodes 1000"),
+            _ => ("Next", registry.command("eval", &self.run) + " --episodes 1000"),
         });
         format!(
             "{} after {:.2} s: {} training steps, {}, {} updates.\n{}",

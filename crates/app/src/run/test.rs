@@ -7,45 +7,42 @@ use bellows_envs::{Batch, Env, EnvError, Purpose, Seed, Space, Spec, exact};
 use bellows_runs::Score;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    config::Config,
-    control::Control,
-    display::{Heartbeat, text},
-    error::Error,
-};
+use crate::{config::Config, control::Control, error::Error, heartbeat::Heartbeat, text};
 
 /// States are scored this many at a time, which bounds the memory on a large map.
 const STATES_AT_ONCE: usize = 1024;
 /// What a test that is bounded by its work may play, however short the training was.
 const FEWEST_STEPS: u64 = 10_000;
 
+/// The scores of a policy on starts that neither training nor validation saw.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Test {
+    /// The mean and the spread over its episodes.
     #[serde(flatten)]
     pub score: Score,
     /// The steps of all its episodes.
-    #[serde(default)]
     pub steps: u64,
     /// Whether its last episode was cut for never ending.
-    #[serde(default)]
     pub endless: bool,
     /// Whether it had fewer episodes than asked, because of their length.
-    #[serde(default)]
     pub shortened: bool,
     /// Whether the policy drew its actions.
-    #[serde(default)]
     pub sampled: bool,
     /// The mean of each number that the last steps reported.
-    #[serde(default)]
     pub info: BTreeMap<String, f64>,
+    /// The exact chance to reach the goal, if the task has a model and a goal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exact_success: Option<f64>,
+    /// The highest that any policy has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub optimal_success: Option<f64>,
+    /// The exact expected return, if the task has a model and no goal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exact_return: Option<f64>,
+    /// The highest that any policy has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub optimal_return: Option<f64>,
+    /// Each episode. A test that is read from a folder has none.
     #[serde(skip)]
     pub played: Vec<Played>,
 }
@@ -69,8 +66,8 @@ impl Extent {
 
 impl Test {
     /// Plays starts that neither training nor validation saw. `None` if it was stopped, or for no
-    /// episodes. With `is_told`, a long test prints its progress.
-    pub fn run(
+    /// episodes. With `is_told`, a long test tells its progress.
+    pub(crate) fn run(
         snapshot: &mut Snapshot,
         stage: &mut Stage<'_>,
         extent: Extent,
@@ -99,8 +96,8 @@ impl Test {
             if control.is_stopped() {
                 return ControlFlow::Break(());
             }
-            if is_told {
-                heartbeat.note(|| format!("testing, {} steps so far", text::count(steps)));
+            if is_told && heartbeat.beats() {
+ control.note(format!("testing, {} steps so far", text::count(steps)));
             }
             ControlFlow::Continue(())
         };
@@ -142,7 +139,7 @@ impl Test {
     }
 
     /// `test.csv`.
-    pub fn csv(&self) -> String {
+    pub(crate) fn csv(&self) -> String {
         let mut rows = String::from("episode,return,length\n");
         for (number, Played { episode, .. }) in (1..).zip(&self.played) {
             writeln!(rows, "{number},{:?},{}", episode.score, episode.length)
@@ -152,7 +149,7 @@ impl Test {
     }
 
     /// What a reader must know of how far the test went, if anything.
-    pub fn caveat(&self) -> Option<String> {
+    pub(crate) fn caveat(&self) -> Option<String> {
         if self.endless {
             return Some(format!(
                 "an episode had not ended after {} steps, so its score is over those; `env.step_limit` sets another length",
@@ -168,7 +165,7 @@ impl Test {
     }
 
     /// Headings and sentences.
-    pub fn lines(&self) -> Vec<(&'static str, String)> {
+    pub(crate) fn lines(&self) -> Vec<(&'static str, String)> {
         let exact = match (
             self.exact_success.zip(self.optimal_success),
             self.exact_return.zip(self.optimal_return),

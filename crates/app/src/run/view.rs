@@ -17,7 +17,7 @@ use super::{Outcome, Summary, film::Showing, test::all_states};
 use crate::{
     config::{Config, value},
     control::Control,
-    display::text,
+    text,
     error::Error,
 };
 

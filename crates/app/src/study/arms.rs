@@ -4,7 +4,7 @@ use std::path::Path;
 
 use toml::{Table, Value};
 
-use super::{Label, MAX_ARMS, check_size};
+use super::{arm::Label, plan::{MAX_ARMS, check_size}};
 use crate::{
     config::{Config, Layer, Request, read_table, value},
     error::Error,
@@ -12,8 +12,8 @@ use crate::{
 
 /// An arm before it is resolved.
 #[derive(Clone)]
-struct Draft<'a> {
-    request: Request<'a>,
+struct Draft {
+    request: Request,
     name: Vec<String>,
     keys: Vec<String>,
 }
@@ -54,7 +54,7 @@ pub fn split_values(key: &str, text: &str) -> Result<Vec<Value>, Error> {
 
 /// Each arm of the file, or the request itself, times each combination of the values to vary.
 pub fn arms(
-    request: &Request<'_>,
+    request: &Request,
     file: Option<&Path>,
     vary: &[String],
 ) -> Result<Vec<(Label, Config)>, Error> {
@@ -87,7 +87,7 @@ pub fn arms(
 }
 
 /// What stands before the first `[[arms]]` holds for every arm.
-fn from_file<'a>(whole: &Draft<'a>, path: &Path) -> Result<Vec<Draft<'a>>, Error> {
+fn from_file(whole: &Draft, path: &Path) -> Result<Vec<Draft>, Error> {
     let wrong = |problem: &str| Error::request(problem).within(path.display());
     let mut shared = read_table(path)?;
     let arms = shared.remove("arms").and_then(|arms| arms.try_into::<Vec<Table>>().ok());
@@ -129,7 +129,7 @@ fn describe(key: &str, given: &Value) -> String {
     format!("{key}={}", word.map_or_else(|| value::brief(given), String::from))
 }
 
-impl Draft<'_> {
+impl Draft {
     fn varied(mut self, key: &str, given: &Value) -> Result<Self, Error> {
         if self.keys.iter().any(|own| own == key) {
             return Err(Error::request(format_args!(

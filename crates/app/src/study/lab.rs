@@ -1,23 +1,17 @@
 //! The four lab experiments as the arms of a study, and their results beside the reported ones.
 
+use std::sync::Arc;
+
 use bellows_envs::Seed;
 use bellows_models::Backend;
 use bellows_runs::{RunFolder, report::Table, statistics};
 use serde_json::{Value, json};
 
 use super::{
-    Label, Run,
+    arm::Label, Replicate,
     statistics::{Tally, compare},
 };
-use crate::{
-    cli::RunArguments,
-    commands::cpu,
-    config::{Config, Request},
-    control::Control,
-    display::text,
-    error::Error,
-    run::{Saved, Summary, Test},
-};
+use crate::{config::{Config, Layer, Request}, control::Control, error::Error, policy_file::cpu, registry::Registry, run::{StoredRun, Summary, Test}, text};
 
 struct Experiment {
     name: &'static str,
@@ -45,16 +39,18 @@ const EXPERIMENTS: [Experiment; 5] = [
     Experiment { name: "Q-network", algo: "q-network", set: &[], reported: None },
 ];
 
-pub fn arms(backend: Backend) -> Result<Vec<(Label, Config)>, Error> {
+pub fn arms(registry: &Arc<Registry>, backend: Backend) -> Result<Vec<(Label, Config)>, Error> {
     let arm = |experiment: &Experiment| {
-        let set = experiment.set.iter().map(|pair| pair.to_string()).collect();
-        let arguments = RunArguments {
+        let set = experiment.set.iter().map(|pair| pair.to_string());
+        let set = Vec::from_iter(set.chain([format!("backend={backend}"), "network=".into()]));
+        let request = Request {
+            registry: Arc::clone(registry),
+            algo: Some(experiment.algo.into()),
             preset: Some("lab".into()),
-            set,
-            backend: Some(backend),
-            ..RunArguments::default()
+            init: None,
+            layers: vec![Layer::from_set(&set)?],
         };
-        let config = Request::new(Some(experiment.algo), &arguments)?.resolve()?;
+        let config = request.resolve()?;
         let settings = [("algo", experiment.algo), ("preset", "lab")]
             .into_iter()
             .chain(experiment.set.iter().filter_map(|pair| pair.split_once('=')));
@@ -75,9 +71,9 @@ fn last_test(tally: &Tally<'_>, summary: &Summary) -> Result<Option<Test>, Error
     if summary.error.is_some() || summary.kept_step == Some(summary.steps) {
         return Ok(summary.eval.clone());
     }
-    let folder = RunFolder::open(&Run { arm: tally.arm, seed: summary.seed }.path())?;
+    let folder = RunFolder::open(&Replicate { arm: tally.arm, seed: summary.seed }.path())?;
     let control = Control::default();
-    Saved::own(&folder, true, &cpu()?, &control, false)?.test(Seed(summary.seed), &control)
+    StoredRun::own(&tally.arm.config.registry, &folder, true, &cpu()?, &control, false)?.test(Seed(summary.seed), &control)
 }
 
 /// In words, and as JSON.

@@ -2,7 +2,7 @@
 
 use bellows_runs::statistics::{self, Estimate};
 
-use super::Run;
+use super::Replicate;
 
 /// Higher is better, field by field.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
@@ -15,7 +15,7 @@ pub struct Merit {
 }
 
 impl Merit {
-    fn of(run: Run<'_>) -> Self {
+    fn of(run: Replicate<'_>) -> Self {
         let validation = run.arm.config.common.eval.validation;
         let summary = run.result().filter(|summary| summary.error.is_none());
         let tested = summary.as_ref().and_then(|summary| summary.eval.as_ref());
@@ -29,7 +29,7 @@ impl Merit {
         }
     }
 
-    pub fn mean<'a>(runs: impl Iterator<Item = Run<'a>>) -> Self {
+    pub fn mean<'a>(runs: impl Iterator<Item = Replicate<'a>>) -> Self {
         let merits = Vec::from_iter(runs.map(Self::of));
         let mean =
             |part: fn(&Self) -> f64| merits.iter().map(part).sum::<f64>() / merits.len() as f64;
@@ -41,7 +41,7 @@ impl Merit {
     }
 
     /// The probability that one of the first runs has more merit than one of the second.
-    pub fn improvement<'a>(arms: [impl Iterator<Item = Run<'a>>; 2]) -> Option<Estimate> {
+    pub fn improvement<'a>(arms: [impl Iterator<Item = Replicate<'a>>; 2]) -> Option<Estimate> {
         let merits = arms.map(|runs| Vec::from_iter(runs.map(Self::of)));
         let rank = |own: &Self| merits.iter().flatten().filter(|other| *other < own).count() as f64;
         let [first, second] =

@@ -1,5 +1,7 @@
 //! A study's results as a table, as JSON and CSV, and as a report.
 
+use std::{fmt, path::PathBuf};
+
 use bellows_algos::Stage;
 use bellows_runs::{
     RunFolder,
@@ -9,22 +11,31 @@ use bellows_runs::{
 use serde_json::{Value, json};
 
 use super::{
-    Kind, Run, Study, lab,
+    Kind, Replicate, Study, lab,
     statistics::{Tally, compare, with_interval},
 };
-use crate::{
-    commands::cpu,
-    control::Control,
-    display::text,
-    environment::Environment,
-    error::Error,
-    run::{self, Saved, Summary},
-};
+use crate::{control::Control, error::Error, policy_file::cpu, run::{self, StoredRun, Summary}, text};
 
 /// A terminal lists this many failures and unfinished seeds of an arm; the CSV has them all.
 const LISTED: usize = 10;
 /// With more arms than this, a report shows no agent playing.
 const MOST_PLAYERS: usize = 6;
+
+/// What came of a study or a search. It displays as the command line prints it.
+#[derive(Clone, Debug)]
+pub struct Findings {
+    /// Where its runs, tables and report are.
+    pub folder: PathBuf,
+    /// What `--json` prints.
+    pub json: Value,
+    pub(super) prose: String,
+}
+
+impl fmt::Display for Findings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.prose)
+    }
+}
 
 pub struct Results<'a> {
     study: &'a Study,
@@ -65,8 +76,19 @@ impl<'a> Results<'a> {
         Ok(Self { study, tallies, comparisons, lab })
     }
 
-    pub fn unfinished(&self) -> usize {
-        self.tallies.iter().map(|tally| tally.seeds.len() - tally.done().count()).sum()
+    /// Fails if any run is unfinished, with the first of the `errors` that training met.
+    pub fn check_finished(&self, errors: Vec<String>) -> Result<(), Error> {
+        let left = self.tallies.iter().map(|tally| tally.seeds.len() - tally.done().count());
+        let count @ 1.. = left.sum::<usize>() else { return Ok(()) };
+        let resume = self.study.registry().command("resume", &self.study.folder.path().display().to_string());
+        let error = Error::Failed(format!("{} runs did not finish", text::count(count as u64)));
+        let error = errors.into_iter().take(1).fold(error, Error::followed_by);
+        Err(error.followed_by(format_args!("{resume} tries them again.")))
+    }
+
+    pub fn findings(&self) -> Findings {
+        let prose = self.prose() + "\n" + &self.places();
+        Findings { folder: self.study.folder.path().into(), json: self.json(), prose }
     }
 
     fn table(&self) -> Table {
@@ -164,11 +186,11 @@ impl<'a> Results<'a> {
             + "\n"
     }
 
-    pub fn places(&self) -> String {
+    fn places(&self) -> String {
         let folder = &self.study.folder;
         let places = [("Study", folder.path().into()), ("Report", folder.file(RunFolder::REPORT))];
         text::labelled(
-            &places.map(|(heading, path): (_, std::path::PathBuf)| {
+            &places.map(|(heading, path): (_, PathBuf)| {
                 (heading, path.display().to_string())
             }),
         )
@@ -271,7 +293,7 @@ impl<'a> Results<'a> {
         let mut subjects = Vec::new();
         for tally in &self.tallies {
             let (config, path) = (&tally.arm.config, |summary: &Summary| {
-                Run { arm: tally.arm, seed: summary.seed }.path()
+                Replicate { arm: tally.arm, seed: summary.seed }.path()
             });
             let mut tested = Vec::from_iter(
                 tally
@@ -281,12 +303,12 @@ impl<'a> Results<'a> {
             );
             tested.sort_by(|a, b| a.0.total_cmp(&b.0));
             let can_play =
-                matches!(config.env, Environment::Native(_)) && self.tallies.len() <= MOST_PLAYERS;
+                config.env.is_native() && self.tallies.len() <= MOST_PLAYERS;
             let middle =
                 tested.get(tested.len() / 2).filter(|_| can_play).map(|(_, summary)| summary);
             // The figures stand without the picture, so a policy that is gone does not stop the report.
             let mut saved = middle.and_then(|summary| {
-                Saved::own(
+                StoredRun::own(&config.registry, 
                     &RunFolder::open(&path(summary)).ok()?,
                     false,
                     &cpu().ok()?,
@@ -299,7 +321,7 @@ impl<'a> Results<'a> {
                 ("Pictured".into(), format!("seed {}, the median", saved.config.common.seed.0))
             }));
             let mut subject = run::subject(&self.study.folder, config, None);
-            if let Some(Saved { config, snapshot, envs, .. }) = &mut saved {
+            if let Some(StoredRun { config, snapshot, envs, .. }) = &mut saved {
                 run::illustrate(&mut subject, config, snapshot, &mut Stage::of(&mut **envs))?;
             }
             subject.facts = facts;

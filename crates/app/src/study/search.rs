@@ -3,25 +3,17 @@
 //! Every choice follows from the seed and from finished runs. So a resume simply searches again,
 //! and finds the runs that it has had already done.
 
-use std::{fs, ops::Range, path::Path};
+use std::{ops::Range, path::Path, sync::Arc};
 
 use bellows_algos::SettingError;
 use bellows_envs::{Purpose, Stream};
 use bellows_runs::{Lock, RunFolder, report::Table};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{
-    Arm, Kind, Label, Results, Run, Study, check, claim, merit::Merit, pool, space::Dimension,
-    statistics::with_interval, store,
-};
-use crate::{
-    config::{Config, FORMAT, Layer, read_table, value},
-    control::Control,
-    display::text,
-    error::Error,
-};
+use super::{Findings, Kind, Results, Study, arm::{Arm, Label, Pool, Replicate, check, store}, merit::Merit, plan::claim, space::Dimension, statistics::with_interval};
+use crate::{config::{Config, FORMAT, Layer, read_table, value}, control::Control, error::Error, folders, registry::Registry, text};
 
 const MAX_TRIALS: u64 = 10_000;
 /// Trials are drawn this many at a time, however many cores there are, so that the result is the same.
@@ -51,11 +43,6 @@ pub struct Search {
     space: Vec<Dimension>,
 }
 
-pub struct Finding {
-    pub prose: String,
-    pub json: Value,
-}
-
 struct Trial {
     number: usize,
     positions: Vec<f64>,
@@ -72,12 +59,11 @@ fn rank(trials: &mut [Trial]) {
 }
 
 impl Search {
-    pub const FILE: &str = "search.toml";
-
-    /// Checks the start and the ends of the space, and only then writes the folder.
+    /// Checks the start and the ends of the space, and only then writes the folder. With nothing to
+    /// `vary`, it searches the algorithm's own space.
     pub fn create(
         start: Config,
-        space: Vec<String>,
+        vary: &[String],
         trials: u64,
         out: Option<&Path>,
     ) -> Result<(Self, Lock), Error> {
@@ -87,6 +73,7 @@ impl Search {
             "eval.episodes",
             "is 0, but a search needs test scores",
         )?;
+        let space = if vary.is_empty() { start.algo.search_space()? } else { vary.into() };
         let check = |config: &Config| check(config, &Control::default());
         check(&start)?;
         for dimension in dimensions(&space, &start)? {
@@ -105,18 +92,18 @@ impl Search {
             claim(out, &format!("tune-{}-{}", start.common.algo, start.env.short_name()))?;
         Arm::create(folder.file(START), &start)?;
         folder.write(
-            Self::FILE,
-            value::table(&Plan { format: FORMAT, trials, space }).to_string().as_bytes(),
+            folders::SEARCH,
+            value::table(&Plan { format: FORMAT, trials, space })?.to_string().as_bytes(),
         )?;
-        Ok((Self::open(folder)?, lock))
+        Ok((Self::open(&start.registry, folder)?, lock))
     }
 
-    pub fn open(folder: RunFolder) -> Result<Self, Error> {
-        let path = folder.file(Self::FILE);
+    pub fn open(registry: &Arc<Registry>, folder: RunFolder) -> Result<Self, Error> {
+        let path = folder.file(folders::SEARCH);
         let plan: Plan =
             value::read(&read_table(&path)?).map_err(|error| error.within(path.display()))?;
         SettingError::unless_in("trials", plan.trials, 1..=MAX_TRIALS)?;
-        let start = Arm::open(folder.file(START))?.config;
+        let start = Arm::open(registry, folder.file(START))?.config;
         Ok(Self {
             space: dimensions(&plan.space, &start)?,
             trials: plan.trials as usize,
@@ -131,8 +118,8 @@ impl Search {
             Error::request("the search has no winner yet; `resume` goes on with it")
                 .within(self.folder.path().display())
         };
-        Study::open(
-            RunFolder::open_marked(&self.folder.file(CONFIRMATION), &[Study::FILE])
+        Study::open(&self.start.registry,
+            RunFolder::open_marked(&self.folder.file(CONFIRMATION), &[folders::STUDY])
                 .map_err(unfinished)?,
         )
     }
@@ -168,10 +155,10 @@ impl Search {
     }
 
     /// With `force`, it replaces a result that the user has edited.
-    pub fn run(&self, jobs: Option<u64>, force: bool, control: &Control) -> Result<Finding, Error> {
-        let train = |runs: Vec<Run<'_>>, activity: &str| {
+    pub fn run(&self, pool: Pool<'_>, force: bool, control: &Control) -> Result<Findings, Error> {
+        let train = |runs: Vec<Replicate<'_>>, activity: &str| {
             let left = Vec::from_iter(runs.into_iter().filter(|run| !run.is_done()));
-            let errors = pool::train(&left, jobs, activity, &control.stop)?;
+            let errors = pool(&left, activity)?;
             if control.is_stopped() {
                 return Err(Error::Interrupted);
             }
@@ -214,7 +201,7 @@ impl Search {
             ranked.extend(round);
             rank(&mut ranked);
             if let Some(merit) = ranked[0].merits.last() {
-                text::note(format_args!(
+                control.note(format_args!(
                     "{activity}: the best so far is trial {}, at {}.",
                     ranked[0].number,
                     text::number(merit.score)
@@ -283,7 +270,7 @@ impl Search {
         }
     }
 
-    fn conclude(&self, study: &Study, winner: &Trial, force: bool) -> Result<Finding, Error> {
+    fn conclude(&self, study: &Study, winner: &Trial, force: bool) -> Result<Findings, Error> {
         let results = Results::of(study)?;
         results.store()?;
         let [start, tuned] = [0, 1].map(|index| &study.arms[index].1);
@@ -291,9 +278,10 @@ impl Search {
         let is_confirmed =
             chance.and_then(|chance| chance.interval).is_some_and(|[low, _]| low > 0.5);
         let chosen = &if is_confirmed { tuned } else { start }.config;
-        let is_edited =
-            fs::read(self.folder.file(BEST)).is_ok_and(|text| text != chosen.to_toml().as_bytes());
-        if force || !is_edited {
+        let path = self.folder.file(BEST);
+        let is_intact = |stored: Config| stored.to_toml() == chosen.to_toml();
+        let is_edited = path.exists() && !Config::stored(&chosen.registry, &path).is_ok_and(is_intact);
+        if force || !path.exists() {
             store(chosen, self.folder.path(), BEST)?;
         }
 
@@ -302,7 +290,7 @@ impl Search {
         let listed =
             settings.iter().map(|(key, given)| format!("  {key} = {}\n", value::brief(given)));
         let held = if is_edited && !force {
-            "other text than this search would write, and is left as it is; `resume --force` replaces it"
+            "other settings than this search would write, and is left as it is; `resume --force` replaces it"
         } else if is_confirmed {
             "the tuned settings"
         } else {
@@ -318,7 +306,7 @@ impl Search {
             ),
             ("Best", format!("{best} holds {held}")),
             ("Report", study.folder.file(RunFolder::REPORT).display().to_string()),
-            ("Next", text::command(&format!("train {} --config", self.start.common.algo), &best)),
+            ("Next", self.start.registry.command(&format!("train {} --config", self.start.common.algo), &best)),
         ];
         let prose = format!(
             "Trial {} of {} won:\n{}\nAgainst the start, on {} fresh seeds:\n{}\n{}",
@@ -333,7 +321,7 @@ impl Search {
             "search": self.folder.path().display().to_string(), "config": best, "trials": self.trials,
             "winner": winner.number, "settings": settings, "confirmed": is_confirmed, "improvement": chance, "confirmation": results.json(),
         });
-        Ok(Finding { prose, json })
+        Ok(Findings { folder: self.folder.path().into(), json, prose })
     }
 }
 

@@ -2,9 +2,9 @@
 
 use bellows_runs::statistics::{self, Estimate};
 
-use super::{Arm, Label};
+use super::{Arm, arm::Label};
 use crate::{
-    display::text,
+    text,
     run::{Outcome, Summary},
 };
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::{
     dots::Dots,
-    matrix::{Matrix, Product, Relu},
+    matrix::{Matrix, Product},
     scratch::{LINE, Scratch, to_next_line},
     square,
     tiles::{BLOCK, TWO_BLOCKS, Tiles},

@@ -51,6 +51,7 @@ pub struct ModuleFacts {
     pub name: String,
     pub inputs: usize,
     pub outputs: usize,
+    pub seed: u64,
     /// In the module's order, since safetensors sorts its own by name.
     pub tensors: Vec<TensorFacts>,
 }

@@ -136,8 +136,8 @@ impl Reader<'_> {
             let values = self.take(&format!("module.{name}"), shape)?;
             tensors.push(NamedTensor { name: name.clone(), shape: shape.clone(), values });
         }
-        let &ModuleFacts { inputs, outputs, .. } = facts;
-        Ok(Module { name: facts.name.clone(), inputs, outputs, tensors })
+        let &ModuleFacts { inputs, outputs, seed, .. } = facts;
+        Ok(Module { name: facts.name.clone(), inputs, outputs, seed, tensors })
     }
 
     fn layer(&mut self, index: usize) -> Result<Layer, Error> {

@@ -97,8 +97,8 @@ impl<'a> Writer<'a> {
             self.parameter(format!("module.{name}"), shape, values)?;
             tensors.push(TensorFacts { name: name.clone(), shape: shape.clone() });
         }
-        let &Module { inputs, outputs, .. } = module;
-        Ok(ModuleFacts { name: module.name.clone(), inputs, outputs, tensors })
+        let &Module { inputs, outputs, seed, .. } = module;
+        Ok(ModuleFacts { name: module.name.clone(), inputs, outputs, seed, tensors })
     }
 
     fn layers(&mut self, layers: &'a [Layer]) -> Result<(), Error> {

@@ -1,0 +1,223 @@
+//! A policy that draws its actions: from a softmax, or from a Gaussian.
+//!
+//! The Gaussian's deviation is learned but does not depend on the state. It lives in units in which
+//! the action's bounds are -1 and 1. A draw is clamped on its way out, and learned from unclamped.
+
+use bellows_envs::{Batch, Purpose, Space, Stream, Value};
+use bellows_models::{Activation, MlpConfig, Model, distributions::LOG_ROOT_TWO_PI};
+use libm::{expf, logf};
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Body, Bounds, Distribution, Fault, Head, Network, Networks, Policy, SettingError, Setup,
+    Softmax, acting::network::identity,
+};
+
+/// The last layer starts this much smaller, so that no action is favoured at first.
+const OUTPUT_GAIN: f32 = 0.01;
+
+/// What an actor, and a critic beside it, are made of.
+pub struct ActorConfig<'a> {
+    /// The widths of the hidden layers.
+    pub hidden: &'a [usize],
+    /// What follows each of them.
+    pub activation: Activation,
+    /// The first deviation of a continuous action, where its bounds are -1 and 1.
+    pub initial_std: f64,
+    /// The most steps in one batch.
+    pub rows: u64,
+}
+
+/// The part of an on-policy agent that acts, and remembers what it drew.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Actor {
+    /// Its outputs are logits, or means and then log deviations.
+    pub network: Network,
+    /// `None` for discrete actions.
+    bounds: Option<Bounds>,
+    initial_log_std: f32,
+    stream: Stream,
+    /// For each environment, its latest draw and the log-probability of it.
+    draws: Batch,
+    log_probs: Vec<f32>,
+    /// Summed over the draws since it was last taken, and their number.
+    entropy: (f64, u64),
+    #[serde(skip)]
+    buffers: [Vec<f32>; 2],
+}
+
+impl Actor {
+    /// An untrained actor, and a network of the same build for the value of a state.
+    pub fn with_critic(
+        config: &ActorConfig<'_>,
+        setup: &Setup<'_>,
+        networks: &mut Networks<'_>,
+    ) -> Result<(Self, Model), SettingError> {
+        SettingError::unless_in("initial_std", config.initial_std, 1e-6..=100.0)?;
+        let (outputs, deviations, bounds) = match setup.spec.actions.clone() {
+            Space::Discrete(count) => (count, 0, None),
+            Space::Box { low, high } => (2 * low.len(), low.len(), Some(Bounds { low, high })),
+        };
+        let encoding = setup.encoding()?;
+        let layers = MlpConfig::new(encoding.width(), config.hidden, outputs)
+            .with_activation(config.activation)
+            .with_constant_outputs(deviations);
+        let mut model = networks.build(layers.clone(), config.rows)?;
+        if !model.has_fixed_head() {
+            let (head, gain) = (model.head(), |from, to| OUTPUT_GAIN * identity(from, to));
+            model = model.with_head(head.with_mixed_outputs(head.config().clone(), gain));
+        }
+        let mut actor = Self {
+            network: Network::new(encoding, model),
+            bounds,
+            initial_log_std: logf(config.initial_std as f32),
+            stream: setup.seed.stream(Purpose::Exploration),
+            draws: Batch::new(&setup.spec.actions),
+            log_probs: Vec::new(),
+            entropy: (0.0, 0),
+            buffers: Default::default(),
+        };
+        actor.reset_deviations();
+        Ok((actor, networks.build(layers.with_outputs(1), config.rows)?))
+    }
+
+    fn reset_deviations(&mut self) {
+        let mut head = self.network.model.head().clone();
+        let deviations = head.config().constant_outputs();
+        if !deviations.is_empty() {
+            head.set_biases(deviations, self.initial_log_std);
+            self.network.model = self.network.model.with_head(head);
+        }
+    }
+
+    /// Replaces `actions` with a draw for each observation.
+    pub fn act(&mut self, observations: &Batch, actions: &mut Batch) -> Result<(), Fault> {
+        actions.clear();
+        self.draws.clear();
+        self.log_probs.clear();
+        let [buffer, action] = &mut self.buffers;
+        for outputs in self.network.outputs(observations)? {
+            let [log_prob, entropy] = if let Some(bounds) = &self.bounds {
+                let drawn = gaussian(outputs, buffer, &mut self.stream);
+                if !buffer.iter().all(|draw| draw.is_finite()) {
+                    return Err(Fault::Diverged("policy's deviation"));
+                }
+                bounds.place(buffer.iter().copied(), action);
+                self.draws.push(Value::Vector(buffer));
+                actions.push(Value::Vector(action));
+                drawn
+            } else {
+                let (index, drawn) = categorical(outputs, buffer, &mut self.stream);
+                self.draws.push(Value::Index(index));
+                actions.push(Value::Index(index));
+                drawn
+            };
+            self.log_probs.push(log_prob);
+            self.entropy = (self.entropy.0 + f64::from(entropy), self.entropy.1 + 1);
+        }
+        Ok(())
+    }
+
+    /// The latest draw for environment `env`, and its log-probability.
+    pub fn drawn(&self, env: usize) -> Result<(Value<'_>, f32), Fault> {
+        let log_prob = self.log_probs.get(env).ok_or(Fault::NotAsked(env))?;
+        Ok((self.draws.get(env), *log_prob))
+    }
+
+    /// The mean entropy of the draws since the last call, if there were any.
+    pub fn take_entropy(&mut self) -> Option<f64> {
+        let (sum, count) = std::mem::take(&mut self.entropy);
+        (count > 0).then(|| sum / count as f64)
+    }
+
+    /// Takes the likeliest action, and knows the distribution that training draws from.
+    pub fn policy(&self) -> Policy {
+        let head = self.network.model.head();
+ let layers = head.config();
+        let body = Body::Network(self.network.first_outputs(layers.constant_outputs().start));
+        let Some(bounds) = self.bounds.clone() else {
+            return Policy::from_parts(body, Head::Argmax)
+                .with_distribution(Distribution::Categorical);
+        };
+        let policy = Policy::from_parts(body, Head::Clip(bounds));
+        // A device that has failed says so when the policy's own weights are read.
+        let Ok(values) = head.values() else { return policy };
+        let log_stds = &values[layers.last_layer().biases()][layers.constant_outputs()];
+        policy.with_distribution(Distribution::Gaussian {
+            std: log_stds.iter().copied().map(expf).collect(),
+        })
+    }
+
+    /// Starts from a trained policy, with the deviation that it first had.
+    pub fn adopt(&mut self, policy: &Policy) -> Result<(), SettingError> {
+        let problem =
+            "holds a policy of sac, whose actions are squashed; only sac can go on from it";
+        SettingError::unless(!matches!(policy.head(), Head::Squash(_)), "init", problem)?;
+        self.network.adopt(policy.network()?, identity)?;
+        self.reset_deviations();
+        Ok(())
+    }
+}
+
+/// An index, its log-probability and the entropy.
+fn categorical(logits: &[f32], buffer: &mut Vec<f32>, stream: &mut Stream) -> (usize, [f32; 2]) {
+    let softmax = Softmax::of(logits, buffer);
+    let (index, Softmax { highest, odds, sum }) = (softmax.pick(stream.random()), softmax);
+    let log_sum = logf(sum);
+    let weighed = odds.iter().zip(logits).filter(|(odds, _)| **odds > 0.0);
+    let mean = weighed.map(|(odds, logit)| odds * (logit - highest)).sum::<f32>() / sum;
+    (index, [logits[index] - highest - log_sum, log_sum - mean])
+}
+
+/// Fills `draw`, and returns its log-probability and the entropy.
+fn gaussian(outputs: &[f32], draw: &mut Vec<f32>, stream: &mut Stream) -> [f32; 2] {
+    let ((means, log_stds), mut log_prob, mut entropy) =
+        (outputs.split_at(outputs.len() / 2), 0.0, 0.0);
+    draw.clear();
+    for (mean, &log_std) in means.iter().zip(log_stds) {
+        let noise: f32 = stream.sample(StandardNormal);
+        draw.push(mean + expf(log_std) * noise);
+        log_prob -= 0.5 * noise * noise + log_std + LOG_ROOT_TWO_PI;
+        entropy += 0.5 + log_std + LOG_ROOT_TWO_PI;
+    }
+    [log_prob, entropy]
+}
+
+#[cfg(test)]
+mod tests {
+    use bellows_envs::Seed;
+    use bellows_models::{HostVec, HostBatch, distributions::log_prob_and_entropy};
+
+    use super::*;
+    use crate::testing::{assert_near, cpu};
+
+    fn as_the_loss_sees(outputs: &[f32], actions: &HostBatch) -> [f32; 2] {
+        log_prob_and_entropy(HostVec::from(outputs.to_vec()).matrix(outputs.len(), &cpu()), actions)
+            .map(|value| value.into_scalar::<f32>())
+    }
+
+    #[test]
+    fn a_softmax_draws_at_its_rates_and_agrees_with_the_loss() {
+        let (logits, mut stream) =
+            ([0.0, 3_f32.ln(), -200.0], Seed(0).stream(Purpose::Exploration));
+        let mut counts = [0; 3];
+        for _ in 0..4000 {
+            counts[categorical(&logits, &mut Vec::new(), &mut stream).0] += 1;
+        }
+        assert!((900..1100).contains(&counts[0]) && counts[2] == 0, "{counts:?}");
+
+        let (index, found) = categorical(&logits, &mut Vec::new(), &mut stream);
+        assert_near(&found, &[[0.25_f32, 0.75][index].ln(), 0.562_335]);
+        assert_near(&found, &as_the_loss_sees(&logits, &HostBatch::Indices(vec![index].into())));
+    }
+
+    #[test]
+    fn a_gaussian_agrees_with_the_loss() {
+        let (outputs, mut draw) = ([1.0, -2.0, 0.0, 2_f32.ln()], Vec::new());
+        let found = gaussian(&outputs, &mut draw, &mut Seed(0).stream(Purpose::Exploration));
+        assert_near(&found, &as_the_loss_sees(&outputs, &HostBatch::Vectors(draw.into())));
+        assert_near(&found[1..], &[2.0 * 1.418_938_5 + 2_f32.ln()]);
+    }
+}

@@ -1,0 +1,74 @@
+//! Laying a table of action values over a task's observations.
+
+use bellows_envs::Space;
+use bellows_policy::is_bounded;
+
+use crate::{Axis, Cells, Encoding, Scaling, SettingError, Table};
+
+const MAX_ENTRIES: usize = 50_000_000;
+/// A grid reaches this many of `input.std` to either side of `input.mean`.
+const REACH: f32 = 2.0;
+
+    /// A table for this task, with `value` everywhere.
+pub fn filled_table(
+        value: f32,
+        space: &Space,
+        scaling: &Scaling,
+        bins: &[usize],
+        actions: usize,
+    ) -> Result<Table, SettingError> {
+        let cells = cells(space, scaling, bins)?;
+        let entries = cells.count().saturating_mul(actions);
+        let key = if matches!(cells, Cells::Grid(_)) { "bins" } else { "env.id" };
+        let problem = format_args!("needs a table past the limit of {MAX_ENTRIES} entries");
+        SettingError::unless(entries <= MAX_ENTRIES, key, problem)?;
+        Ok(Table { cells, actions, values: vec![value; entries] })
+    }
+
+    /// `bins` has one count for each component, or one for all.
+    fn cells(space: &Space, scaling: &Scaling, bins: &[usize]) -> Result<Cells, SettingError> {
+        let (mean, std, low, high) = match (scaling.encoding(space)?, space) {
+            (Encoding::Scaled { mean, std }, Space::Box { low, high }) => (mean, std, low, high),
+            (encoding, _) => return Ok(Cells::Index(encoding.width())),
+        };
+        let problem = format_args!(
+            "has {} numbers, but an observation is {space}; give one for each, or one for all",
+            bins.len()
+        );
+        SettingError::unless(bins.len() == 1 || bins.len() == low.len(), "bins", problem)?;
+        let is_scaled = *scaling != Scaling::default();
+        let axes = bins.iter().cycle().take(low.len()).enumerate().map(|(index, &bins)| {
+            SettingError::unless_in("bins", bins, 1..=100_000)?;
+            let (low, high) = match (low[index], high[index]) {
+                (low, high) if !is_scaled && low < high && is_bounded(low, high) => (low, high),
+                _ => (mean[index] - REACH * std[index], mean[index] + REACH * std[index]),
+            };
+            let width = (high - low) / bins as f32;
+            SettingError::unless(width.is_normal(), "input.std", "leaves the bins no width")?;
+            Ok(Axis { low, width, bins })
+        });
+        axes.collect::<Result<_, _>>().map(Cells::Grid)
+    }
+
+#[cfg(test)]
+mod tests {
+    use bellows_envs::Value;
+
+    use super::*;
+
+    #[test]
+    fn a_grid_spans_the_bounds_or_else_the_scaling_and_keeps_outliers_at_its_edge() {
+        let space =
+            Space::Box { low: vec![0.0, f32::NEG_INFINITY], high: vec![6.0, f32::INFINITY] };
+        let rows = |scaling: Scaling| {
+            let cells = cells(&space, &scaling, &[3, 4]).unwrap();
+            [[0.0, -2.0], [2.0, -0.5], [5.9, 1.0], [6.0, 99.0], [-9.0, -99.0]]
+                .map(|seen| cells.row(Value::Vector(&seen)))
+        };
+        // Bins of 2 from 0, and of 1 from -2.
+        assert_eq!(rows(Scaling::default()), [0, 5, 11, 11, 0]);
+        // Bins of 4 from -2, and of 10 from -20.
+        let scaling = Scaling { mean: vec![4.0, 0.0], std: vec![3.0, 10.0] };
+        assert_eq!(rows(scaling), [1, 5, 6, 11, 0]);
+    }
+}

@@ -1,0 +1,99 @@
+//! A network together with the way that it reads observations.
+
+use std::slice::ChunksExact;
+
+use bellows_envs::{Batch, Value};
+use bellows_models::{HostBatch, Model, Rows};
+use serde::{Deserialize, Serialize};
+
+use crate::{Encoding, Fault, SettingError, inputs};
+
+/// From observations to a row of outputs each.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Network {
+    /// How it reads observations.
+    pub encoding: Encoding,
+    /// What maps that to the outputs.
+    #[serde(rename = "mlp")]
+    pub model: Model,
+    #[serde(skip)]
+    inputs: Vec<f32>,
+    #[serde(skip)]
+    outputs: Vec<f32>,
+}
+
+impl Network {
+    /// # Panics
+    /// If the model is not as wide as the encoding.
+    pub fn new(encoding: Encoding, model: impl Into<Model>) -> Self {
+        let model = model.into();
+        assert_eq!(encoding.width(), model.inputs());
+        Self { encoding, model, inputs: Vec::new(), outputs: Vec::new() }
+    }
+
+    /// These observations as the model reads them, for a loss.
+    pub fn input<'a>(&self, observations: impl ExactSizeIterator<Item = Value<'a>>) -> HostBatch {
+        inputs::encoded(&self.encoding, observations)
+    }
+
+    /// A row of outputs for each observation, which are all finite.
+    pub fn outputs(&mut self, observations: &Batch) -> Result<ChunksExact<'_, f32>, Fault> {
+        let rows = match (&self.encoding, observations) {
+            (Encoding::OneHot(_), Batch::Indices(hot)) => Rows::OneHot(hot),
+            _ => {
+                self.inputs.resize(observations.len() * self.encoding.width(), 0.0);
+                self.encoding.scale(observations.iter().map(Value::vector), &mut self.inputs);
+                Rows::Dense(&self.inputs)
+            }
+        };
+        self.model.infer(rows, &mut self.outputs)?;
+        if !self.outputs.iter().all(|output| output.is_finite()) {
+            return Err(Fault::Diverged("network's output"));
+        }
+        Ok(self.outputs.chunks_exact(self.model.outputs()))
+    }
+
+    /// A copy that has only the first `count` outputs.
+    pub(crate) fn first_outputs(&self, count: usize) -> Self {
+        match self.model.outputs() == count {
+            true => Self::new(self.encoding.clone(), self.model.clone()),
+            false => self.with_mixed_outputs(count, identity),
+        }
+    }
+
+    /// A copy with `count` outputs, each the sum of the present ones times `weight(from, to)`.
+    pub(crate) fn with_mixed_outputs(&self, count: usize, weight: impl FnMut(usize, usize) -> f32) -> Self {
+        let head = self.model.head();
+        let head = head.with_mixed_outputs(head.config().with_outputs(count), weight);
+        Self::new(self.encoding.clone(), self.model.with_head(head))
+    }
+
+    /// Takes over the parameters of `trained`, with `weight(its output, ours)` joining the outputs.
+    pub(crate) fn adopt(
+        &mut self,
+        trained: &Self,
+        weight: impl FnMut(usize, usize) -> f32,
+    ) -> Result<(), SettingError> {
+        let models = [&self.model, &trained.model];
+        let [ours, its] = models.map(|model| model.head().config());
+        let modules = models.map(|model| {
+            let origin = model.module().map(|module| module.origin());
+            origin.map(|origin| (&origin.name, origin.outputs))
+        });
+        let differs = |key, same: bool| {
+            SettingError::unless(same, key, "must stay as it is in the policy to start from")
+        };
+        differs("network", modules[0] == modules[1])?;
+        differs("hidden", ours.hidden() == its.hidden())?;
+        differs("activation", ours.activation() == its.activation() || its.hidden().is_empty())?;
+        differs("input", self.encoding == trained.encoding)?;
+        let head = trained.model.head().with_mixed_outputs(ours.clone(), weight);
+        self.model = trained.model.with_head(head);
+        Ok(())
+    }
+}
+
+/// The weight that passes each output on to its namesake.
+pub(crate) fn identity(from: usize, to: usize) -> f32 {
+    f32::from(from == to)
+}

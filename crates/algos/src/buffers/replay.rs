@@ -1,0 +1,142 @@
+//! Experience replay (Lin, 1992), of n-step returns.
+
+use bellows_envs::{Batch, Spec, Stream, Transition};
+use bellows_models::{HostVec, HostBatch};
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+use super::{n_step::NStep, slot};
+use crate::{Encoding, SettingError, inputs, limits};
+
+/// Experiences, a row each, as networks read them.
+pub struct Minibatch {
+    /// Encoded.
+    pub observations: HostBatch,
+    /// As they were taken.
+    pub actions: HostBatch,
+    /// The discounted sum over up to n steps.
+    pub rewards: HostVec,
+    /// What the value of `next` counts for: zero if it is terminal.
+    pub discounts: HostVec,
+    /// The observation after those steps, encoded.
+    pub next: HostBatch,
+}
+
+/// The latest `capacity` experiences. It takes memory only as it fills.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Replay {
+    capacity: usize,
+    cursor: usize,
+    observations: Batch,
+    actions: Batch,
+    /// Reward and discount.
+    returns: Vec<[f32; 2]>,
+    next: Batch,
+    /// One for each environment seen so far; later ones start as `empty_window`.
+    windows: Vec<NStep>,
+    empty_window: NStep,
+}
+
+impl Replay {
+    /// Checks the settings of the same names.
+    pub fn new(
+        [replay_size, batch_size, n_step]: [usize; 3],
+        gamma: f64,
+        spec: &Spec,
+    ) -> Result<Self, SettingError> {
+        SettingError::unless_in("batch_size", batch_size, 1..=limits::MAX_BATCH)?;
+        SettingError::unless_in("gamma", gamma, 0.0..=1.0)?;
+        SettingError::unless_in("n_step", n_step, 1..=1000)?;
+        SettingError::unless_in("replay_size", replay_size, 1..=100_000_000)?;
+        SettingError::unless_holds_batch("replay_size", replay_size, batch_size)?;
+        limits::buffer("replay_size", replay_size as u64, spec)?;
+        Ok(Self {
+            capacity: replay_size,
+            cursor: 0,
+            observations: Batch::new(&spec.observations),
+            actions: Batch::new(&spec.actions),
+            returns: Vec::new(),
+            next: Batch::new(&spec.observations),
+            windows: Vec::new(),
+            empty_window: NStep::new(n_step, gamma, spec),
+        })
+    }
+
+    /// Whether there is nothing to sample yet.
+    pub fn is_empty(&self) -> bool {
+        self.returns.is_empty()
+    }
+
+    /// Stores each return that `step` completes, and tells `stored` its row.
+    pub fn push(&mut self, step: &Transition<'_>, mut stored: impl FnMut(usize)) {
+        slot(&mut self.windows, step.env, || self.empty_window.clone()).push(step, |experience| {
+            self.observations.put(self.cursor, experience.observation);
+            self.actions.put(self.cursor, experience.action);
+            self.next.put(self.cursor, experience.next);
+            *slot(&mut self.returns, self.cursor, || [0.0; 2]) =
+                [experience.reward, experience.discount];
+            stored(self.cursor);
+            self.cursor = (self.cursor + 1) % self.capacity;
+        });
+    }
+
+    /// Drops the steps whose returns are not yet complete.
+    pub fn abandon_episodes(&mut self) {
+        self.windows.clear();
+    }
+
+    /// `count` rows, each as likely as any other.
+    pub fn sample(&self, count: usize, stream: &mut Stream) -> Vec<usize> {
+        (0..count).map(|_| stream.random_range(0..self.returns.len())).collect()
+    }
+
+    /// The experiences of these `rows`.
+    pub fn minibatch(&self, rows: &[usize], encoding: &Encoding) -> Minibatch {
+        let input = |from: &Batch| inputs::encoded_rows(encoding, from, rows);
+        let part = |index: usize| rows.iter().map(|&row| self.returns[row][index]).collect();
+        Minibatch {
+            observations: input(&self.observations),
+            actions: inputs::rows(&self.actions, rows),
+            rewards: part(0),
+            discounts: part(1),
+            next: input(&self.next),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use bellows_envs::{Purpose, Seed, Status};
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+    use crate::testing::{discrete, step};
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn exactly_the_latest_experiences_are_sampled_each_of_them_whole(
+            capacity in 1..8_usize, n_step in 1..4_usize, endings in proptest::collection::vec(any::<bool>(), 0..20),
+        ) {
+            let mut replay = Replay::new([capacity, 1, n_step], 0.0, &discrete(99, 99)).unwrap();
+            let (mut stream, mut stored) = (Seed(0).stream(Purpose::Replay), 0_usize);
+            for (item, ended) in endings.into_iter().enumerate() {
+                replay.push(&step(item, item + 30, item as f64, item + 60, Status::terminated_if(ended)), |_| stored += 1);
+                assert!(stored <= item + 1 && (stored + n_step > item + 1) && (!ended || stored == item + 1));
+                if replay.is_empty() {
+                    continue;
+                }
+                let batch = replay.minibatch(&replay.sample(200, &mut stream), &Encoding::OneHot(99));
+                let [HostBatch::Indices(items), HostBatch::Indices(actions), HostBatch::Indices(next)] = [batch.observations, batch.actions, batch.next] else { panic!() };
+                for (row, &item) in items.iter().enumerate() {
+                    assert_eq!((actions[row], batch.rewards[row]), (item + 30, item as f32));
+                    assert!((item + 60..item + 60 + n_step).contains(&next[row]));
+                }
+                assert_eq!(BTreeSet::from_iter(items.iter().copied()), (stored.saturating_sub(capacity)..stored).collect());
+            }
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! The loop, and the validation that picks a policy.
+
+pub mod evaluate;
+pub mod progress;
+pub mod snapshot;
+mod state;
+pub mod stopwatch;
+pub mod trainer;
+pub mod validation;
+mod validator;

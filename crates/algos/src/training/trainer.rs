@@ -1,0 +1,508 @@
+//! The one loop: act, step, observe, report.
+
+use std::{
+    io::{Read, Write},
+    ops::ControlFlow,
+    sync::atomic::{AtomicBool, Ordering},
+    time::Instant,
+};
+
+use bellows_envs::{
+    Collector, CollectorState, EnvError, MakeEnv, Seed, Spec, Statistics, Status, SyncVecEnv,
+    VecEnv,
+};
+use bellows_models::{Blueprint, Device, load_onto};
+
+use super::{state::TrainerState, stopwatch::Stopwatch, validator::Occasion};
+use crate::{
+    Agent, Budget, Ending, Event, Fault, Play, Policy, Progress, SIDE_BY_SIDE, Checkpointed, Seconds,
+    SettingError, Sink, Snapshot, Stage, StateError, TrainError, Validation, Verdict, 
+};
+
+/// Reading the clock costs as much as a step of a table, so it is read once in this many quick steps.
+const STEPS_PER_CLOCK_READING: u64 = 32;
+
+type Sinks<'a, 'b> = &'a mut [&'b mut dyn Sink];
+
+/// An agent, its environments, and how far they have come.
+pub struct Trainer<'a> {
+    agent: Box<dyn Agent>,
+    envs: Collector<'a>,
+    /// Without these, validation borrows a training copy between two of its episodes.
+    validation_envs: Option<Box<dyn VecEnv + 'a>>,
+    validation: Validation,
+    seed: Seed,
+    fully_logged_steps: u64,
+    rounds_actions: bool,
+    train_limit: u64,
+    state: TrainerState,
+    /// For resets and for steps.
+    stopwatches: [Stopwatch; 2],
+    /// A recent policy that was seen to act, and its step.
+    last_good: Option<(u64, Policy)>,
+    /// A policy that was kept after the state was saved, until training reaches its step again.
+    recovered: Option<Snapshot>,
+}
+
+impl<'a> Trainer<'a> {
+    /// Trains `agent` on `count` copies from `make`. If they are
+    /// [repeatable](bellows_envs::Env::is_repeatable), validation plays on further ones.
+    pub fn new(
+        agent: Box<dyn Agent>,
+        make: MakeEnv<'a>,
+        count: usize,
+        validation: Validation,
+        seed: Seed,
+    ) -> Result<Self, TrainError> {
+        let envs = Box::new(SyncVecEnv::new(make, count));
+        let apart =
+            envs.is_repeatable().then(|| Box::new(SyncVecEnv::new(make, SIDE_BY_SIDE)) as _);
+        Self::with_envs(agent, envs, apart, validation, seed)
+            .map_err(|error| TrainError { step: 0, fault: error.into() })
+    }
+
+    /// Trains `agent` on `envs`. It is validated on `validation_envs`, or else on one of `envs`
+    /// between two training episodes.
+    pub fn with_envs(
+        agent: Box<dyn Agent>,
+        envs: Box<dyn VecEnv + 'a>,
+        validation_envs: Option<Box<dyn VecEnv + 'a>>,
+        validation: Validation,
+        seed: Seed,
+    ) -> Result<Self, SettingError> {
+        SettingError::unless_positive("env.count", envs.count() as f64)?;
+        envs.spec()
+            .check()
+            .map_err(|problem| SettingError::new("env.id", format!("is unusable: {problem}")))?;
+        validation.check()?;
+        let can_sample =
+            validation.play != Play::Sampled || agent.policy().distribution().is_some();
+        SettingError::unless(can_sample, "eval.play", "can be `sampled` only for pg and ppo")?;
+        Ok(Self {
+            agent,
+            rounds_actions: envs.has_integer_actions(),
+            state: TrainerState::new(bellows_envs::Batch::new(&envs.spec().actions)),
+            envs: Collector::new(envs, seed),
+            validation_envs,
+            validation,
+            seed,
+            fully_logged_steps: 0,
+            train_limit: 0,
+            stopwatches: Default::default(),
+            last_good: None,
+            recovered: None,
+        })
+    }
+
+    /// Truncates training episodes, but not validation's, after `limit` steps. 0 changes nothing.
+    pub fn limit_episodes(&mut self, limit: u64) {
+        self.envs.limit_episodes(limit);
+        self.train_limit = limit;
+    }
+
+    /// Reports the metrics at each of the first `steps` steps, before they are thinned.
+    pub fn log_fully(&mut self, steps: u64) {
+        self.fully_logged_steps = steps;
+    }
+
+    /// Validates the policy before any training, so that a trained one is kept until it is beaten.
+    pub fn validate_first(&mut self) {
+        self.state.validation_is_due = self.validation.is_on();
+    }
+
+    /// Trains until the budget is spent, the task is solved or `stop` is set.
+    pub fn run(
+        &mut self,
+        budget: Budget,
+        sinks: Sinks<'_, '_>,
+        stop: &AtomicBool,
+    ) -> Result<Ending, TrainError> {
+        let ending = self.advance(budget, sinks, stop, None)?.expect("there is no pause");
+        self.log_last_step(budget, sinks).map(|()| ending)
+    }
+
+    /// [`run`](Self::run) without its [last log](Self::log_last_step). Returns `None` if it paused
+    /// at `pause`.
+    ///
+    /// Where and why it returns has no effect on what is learned, so this is the time to [`save`](Self::save).
+    pub fn advance(
+        &mut self,
+        budget: Budget,
+        sinks: Sinks<'_, '_>,
+        stop: &AtomicBool,
+        pause: Option<Instant>,
+    ) -> Result<Option<Ending>, TrainError> {
+        let (started, validating) = (Instant::now(), self.state.seconds.validation);
+        let ending = match self.train(budget, sinks, stop, pause) {
+            Err(TrainError { fault: Fault::Env(EnvError::Interrupted), .. }) => {
+                Ok(Some(Ending::Interrupted))
+            }
+            ending => ending,
+        };
+        let seconds = &mut self.state.seconds;
+        let training = started.elapsed().as_secs_f64() - (seconds.validation - validating);
+        let environment =
+            self.stopwatches.iter_mut().map(Stopwatch::take).sum::<f64>().min(training);
+        seconds.environment += environment;
+        seconds.learning += training - environment;
+        // An environment that has failed cannot tell them, and the latest are the next best.
+        let _ = self.read_statistics();
+        ending
+    }
+
+    fn train(
+        &mut self,
+        budget: Budget,
+        sinks: Sinks<'_, '_>,
+        stop: &AtomicBool,
+        pause: Option<Instant>,
+    ) -> Result<Option<Ending>, TrainError> {
+        if self.envs.is_disturbed() {
+            self.restore_envs(self.envs.save()).map_err(|error| self.at_this_step(error.into()))?;
+        }
+        let first_step = self.state.progress.steps;
+        let ending = loop {
+            let step = self.state.progress.steps;
+            let has_copy = self.validation_envs.is_some() || self.envs.has_idle_copy();
+            if self.state.validation_is_due && has_copy {
+                let held = self.validate(Occasion::Routine, sinks, stop);
+                self.state.validation_is_due = !held.map_err(|fault| TrainError { step, fault })?;
+            }
+            let reads_clock =
+                self.stopwatches[1].is_slow() || step.is_multiple_of(STEPS_PER_CLOCK_READING);
+            if self.is_solved() {
+                break Some(Ending::Solved);
+            } else if stop.load(Ordering::Relaxed) {
+                break Some(Ending::Interrupted);
+            } else if budget.is_spent(&self.state.progress) {
+                break Some(Ending::Budget);
+            } else if reads_clock
+                && step > first_step
+                && pause.is_some_and(|pause| Instant::now() >= pause)
+            {
+                break None;
+            }
+            if self.recovered.is_some() {
+                self.keep_recovered(step, sinks).map_err(|fault| TrainError { step, fault })?;
+            }
+            self.step(budget, sinks).map_err(|fault| TrainError { step: step + 1, fault })?;
+        };
+        self.close(ending, sinks, stop).map_err(|fault| self.at_this_step(fault))
+    }
+
+    /// At the end of a budget the last step is validated too, so that no training goes unused.
+    fn close(
+        &mut self,
+        ending: Option<Ending>,
+        sinks: Sinks<'_, '_>,
+        stop: &AtomicBool,
+    ) -> Result<Option<Ending>, Fault> {
+        // No action has yet shown whether the latest update diverged.
+        if !self.agent.policy().values()?.iter().all(|value| value.is_finite()) {
+            return Err(Fault::Diverged("latest update"));
+        } else if ending != Some(Ending::Budget) {
+            return Ok(ending);
+        }
+        let is_due =
+            self.validation.is_on() && self.state.validated_step != Some(self.state.progress.steps);
+        if is_due && !self.validate(Occasion::Closing, sinks, stop)? {
+            return Ok(Some(Ending::Interrupted));
+        }
+        self.keep_recovered(u64::MAX, sinks)?;
+        Ok(Some(if self.is_solved() { Ending::Solved } else { Ending::Budget }))
+    }
+
+    /// Reports the metrics of a spent budget's last step, which a longer run might not have.
+    pub fn log_last_step(
+        &mut self,
+        budget: Budget,
+        sinks: Sinks<'_, '_>,
+    ) -> Result<(), TrainError> {
+        if budget.is_spent(&self.state.progress)
+            && self.state.logged_step < self.state.progress.steps
+        {
+            self.log(sinks).map_err(|fault| self.at_this_step(fault))?;
+        }
+        Ok(())
+    }
+
+    fn at_this_step(&self, fault: Fault) -> TrainError {
+        TrainError { step: self.state.progress.steps, fault }
+    }
+
+    fn step(&mut self, budget: Budget, sinks: Sinks<'_, '_>) -> Result<(), Fault> {
+        let (state, envs, [resetting, stepping]) =
+            (&mut self.state, &mut self.envs, &mut self.stopwatches);
+        let (copy, step) = (state.turn, state.progress.steps);
+        if copy == 0 {
+            if envs.has_idle_copy() {
+                resetting.time(|| envs.start_episodes())?;
+            }
+            self.agent.act(envs.observations(), &mut state.actions)?;
+            let is_stale = self.last_good.as_ref().is_none_or(|(then, _)| step > then + then / 10);
+            if is_stale && state.validator.kept.is_none() {
+                self.last_good = Some((step, self.agent.policy()));
+            }
+        }
+        let count = state.actions.len();
+        if !envs.has_untaken_steps() {
+            let left = budget.steps.checked_sub(step).filter(|&left| left > 0).unwrap_or(u64::MAX);
+            let copies = copy..copy + left.min((count - copy) as u64) as usize;
+            stepping.time(|| envs.step(copies, &state.actions))?;
+        }
+        let (transition, ended) = envs.take(copy, state.actions.get(copy))?;
+        self.agent.observe(&transition)?;
+        state.unlogged_reward += transition.reward;
+        state.turn = if copy + 1 < count { copy + 1 } else { 0 };
+
+        let progress = &mut state.progress;
+        progress.steps += 1;
+        progress.updates = self.agent.updates();
+        state.validation_is_due |= progress.steps.is_multiple_of(self.validation.every);
+        if let Some(episode) = ended {
+            progress.episodes += 1;
+            progress.total_score += episode.score;
+            state.validation_is_due |=
+                progress.episodes.is_multiple_of(self.validation.every_episodes);
+            let is_whole =
+                transition.status == Status::Terminated || episode.length != self.train_limit;
+            let longest = &mut state.validator.longest_episode;
+            // An episode that training cut short says that others may be of any length.
+            *longest = if is_whole { episode.length.max(*longest) } else { u64::from(u32::MAX) };
+            let info = envs.envs().info(copy);
+            tell(sinks, progress, Event::Episode(episode, info.as_deref().unwrap_or_default()))?;
+            info?;
+        }
+        if progress.steps <= self.fully_logged_steps || metrics_are_due(progress.steps) {
+            self.log(sinks)?;
+        }
+        Ok(())
+    }
+
+    fn log(&mut self, sinks: Sinks<'_, '_>) -> Result<(), Fault> {
+        let state = &mut self.state;
+        let mut metrics = self.agent.metrics()?;
+        let is_broken = |value: &Option<f64>| value.is_some_and(|value| !value.is_finite());
+        if let Some(broken) = metrics.iter().position(is_broken) {
+            return Err(Fault::Diverged(self.agent.metric_names()[broken]));
+        }
+        metrics
+            .push(Some(state.unlogged_reward / (state.progress.steps - state.logged_step) as f64));
+        (state.logged_step, state.unlogged_reward) = (state.progress.steps, 0.0);
+        tell(sinks, &state.progress, Event::Metrics(&metrics))
+    }
+
+    /// Validates the policy if that can be afforded. Returns false if `stop` cut it short.
+    fn validate(
+        &mut self,
+        occasion: Occasion,
+        sinks: Sinks<'_, '_>,
+        stop: &AtomicBool,
+    ) -> Result<bool, Fault> {
+        let (progress, started) = (self.state.progress, Instant::now());
+        let spec = self.validation_envs.as_ref().map_or(self.envs.spec(), |envs| envs.spec());
+        let Some(plan) = self.state.validator.plan(occasion, &self.validation, spec, &progress)
+        else {
+            return Ok(true);
+        };
+        self.read_statistics()?;
+        let candidate = self.latest();
+        let mut stage = stage(&mut self.envs, &mut self.validation_envs);
+        let mut watcher = |steps| {
+            // A display that fails here fails again with the verdict.
+            let _ = tell(sinks, &progress, Event::Validating(steps));
+            if stop.load(Ordering::Relaxed) {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        };
+        let settings = (&self.validation, self.seed);
+        let verdict =
+            self.state.validator.validate(candidate, plan, settings, &mut stage, &mut watcher);
+        self.state.seconds.validation += started.elapsed().as_secs_f64();
+        let Some(verdict) = verdict? else { return Ok(false) };
+        self.state.validated_step = Some(progress.steps);
+        self.announce(verdict, sinks).map(|()| true)
+    }
+
+    /// Tells of a validation, and first of the policy if that is now the best of all.
+    fn announce(&mut self, verdict: Verdict, sinks: Sinks<'_, '_>) -> Result<(), Fault> {
+        let TrainerState { progress, validator, .. } = &mut self.state;
+        progress.validation_steps = validator.steps;
+        if let Some(kept) = validator.kept.as_ref().filter(|_| verdict.kept) {
+            progress.best_step = kept.validation.map(|validation| validation.step);
+            if verdict.mean >= self.validation.solved {
+                progress.solved_step = progress.solved_step.or(progress.best_step);
+            }
+            self.recovered.take_if(|recovered| recovered.rank() <= kept.rank());
+            if self.recovered.is_none() {
+                tell(sinks, progress, Event::Kept(kept))?;
+            }
+        }
+        tell(sinks, progress, Event::Validation(verdict))
+    }
+
+    /// Keeps `snapshot` unless a better policy is kept or found: a restored state may be older than it.
+    pub fn recover(&mut self, snapshot: Snapshot) {
+        let kept = self.state.validator.kept.as_ref().and_then(Snapshot::rank);
+        self.recovered = Some(snapshot).filter(|snapshot| snapshot.rank() > kept);
+    }
+
+    /// Takes the recovered policy up, if it is from `step` or before.
+    fn keep_recovered(&mut self, step: u64, sinks: Sinks<'_, '_>) -> Result<(), Fault> {
+        let found = self.recovered.as_ref().and_then(|recovered| recovered.validation);
+        let Some(found) = found.filter(|found| found.step <= step) else { return Ok(()) };
+        self.state.validator.kept = self.recovered.take();
+        self.announce(
+            Verdict {
+                mean: found.mean,
+                length: found.length,
+                episodes: found.episodes,
+                kept: true,
+            },
+            sinks,
+        )
+    }
+
+    fn read_statistics(&mut self) -> Result<(), EnvError> {
+        self.state.statistics = self.envs.envs().statistics(0)?;
+        Ok(())
+    }
+
+    fn is_solved(&self) -> bool {
+        let validation = self.state.validator.kept.as_ref().and_then(|kept| kept.validation);
+        validation.is_some_and(|validation| validation.mean >= self.validation.stop_at)
+    }
+
+    /// Writes everything that decides how training goes on, apart from the settings.
+    pub fn save(&self, to: &mut dyn Write) -> Result<(), StateError> {
+        self.state.write(to)?;
+        self.envs.save().write(to)?;
+        self.agent.write(to)
+    }
+
+    /// Takes up where a trainer with the same settings was [saved](Self::save). `module` is the one in its networks.
+    ///
+    /// Returns whether the episodes under way go on too. If not, fresh ones will start.
+    pub fn restore(
+        &mut self,
+        mut from: &mut dyn Read,
+        module: Option<&Blueprint>,
+        device: &Device,
+    ) -> Result<bool, StateError> {
+        let read = || {
+            self.state = rmp_serde::from_read(&mut from)?;
+            let envs = rmp_serde::from_read(&mut from)?;
+            self.agent.read(from).map(|()| envs)
+        };
+        let envs = load_onto(device, || Blueprint::loading(module, read))?;
+        self.set_statistics(self.state.statistics.clone())?;
+        Ok(self.restore_envs(envs)?)
+    }
+
+    /// Has every training copy go on from these running statistics.
+    pub fn set_statistics(&mut self, statistics: Option<Statistics>) -> Result<(), EnvError> {
+        let envs = self.envs.envs();
+        (0..envs.count())
+            .try_for_each(|copy| envs.set_statistics(copy, statistics.as_ref(), false))?;
+        self.state.statistics = statistics;
+        Ok(())
+    }
+
+    fn restore_envs(&mut self, saved: CollectorState) -> Result<bool, EnvError> {
+        let is_exact = self.envs.restore(saved)?;
+        if !is_exact {
+            self.agent.abandon_episodes();
+            self.state.turn = 0;
+        }
+        Ok(is_exact)
+    }
+
+    /// The agent's metrics, and then the mean reward per step since they were last reported.
+    pub fn metric_names(&self) -> Vec<&'static str> {
+        [self.agent.metric_names(), &["reward"]].concat()
+    }
+
+    /// The counts so far.
+    pub fn progress(&self) -> Progress {
+        self.state.progress
+    }
+
+    /// Where the time has gone.
+    pub fn seconds(&self) -> Seconds {
+        self.state.seconds
+    }
+
+    /// The validation episodes that were cut, for lasting twice as long as any in training.
+    pub fn unfinished_validation_episodes(&self) -> u64 {
+        self.state.validator.unfinished
+    }
+
+    /// The agent, with its latest policy.
+    pub fn agent(&self) -> &dyn Agent {
+        self.agent.as_ref()
+    }
+
+    /// The task.
+    pub fn spec(&self) -> &Spec {
+        self.envs.spec()
+    }
+
+    /// The training copies.
+    pub fn envs(&mut self) -> &mut dyn VecEnv {
+        self.envs.envs()
+    }
+
+    /// The copies that validation plays on, for a test.
+    pub fn stage(&mut self) -> Stage<'_> {
+        stage(&mut self.envs, &mut self.validation_envs)
+    }
+
+    /// The policy as it stands, fit to act in this environment.
+    pub fn latest(&self) -> Snapshot {
+        self.snapshot(self.agent.policy())
+    }
+
+    fn snapshot(&self, policy: Policy) -> Snapshot {
+        let policy = policy.with_sampling(self.validation.play == Play::Sampled);
+        Snapshot {
+            statistics: self.state.statistics.clone(),
+            ..policy.with_rounding(self.rounds_actions).into()
+        }
+    }
+
+    /// The best policy by validation, if any has been validated.
+    pub fn kept(&self) -> Option<&Snapshot> {
+        self.recovered.as_ref().or(self.state.validator.kept.as_ref())
+    }
+
+    /// What is worth keeping after a fault: the best policy, or else a recent one that could act.
+    /// With its step.
+    pub fn last_good(&self) -> Option<(u64, Snapshot)> {
+        let kept = self.kept().and_then(|kept| Some((kept.validation?.step, kept.clone())));
+        kept.or_else(|| self.last_good.clone().map(|(step, policy)| (step, self.snapshot(policy))))
+    }
+}
+
+fn stage<'a>(
+    training: &'a mut Collector<'_>,
+    apart: &'a mut Option<Box<dyn VecEnv + '_>>,
+) -> Stage<'a> {
+    match apart {
+        Some(envs) => Stage::of(&mut **envs),
+        None => {
+            let (envs, copy) = training.lend();
+            Stage { envs, copies: copy..copy + 1 }
+        }
+    }
+}
+
+fn tell(sinks: Sinks<'_, '_>, progress: &Progress, event: Event<'_>) -> Result<(), Fault> {
+    Ok(sinks.iter_mut().try_for_each(|sink| sink.record(progress, event))?)
+}
+
+/// Every 10 steps up to 10,000, then 900 times for each further power of ten, so logs stay small.
+fn metrics_are_due(step: u64) -> bool {
+    step.is_multiple_of(10) && step.is_multiple_of(10_u64.pow(step.ilog10().saturating_sub(2)))
+}

@@ -1,0 +1,58 @@
+//! What a user asked for, and laying it over a preset.
+
+use std::{path::{Path, PathBuf}, sync::Arc};
+
+use super::{Config, Layer, inherit::Ancestor, resolved::last_env, value};
+use crate::{catalog::DEFAULT_PRESET, environment::Environment, error::Error, registry::Registry};
+
+#[derive(Clone)]
+pub struct Request {
+    pub registry: Arc<Registry>,
+    pub algo: Option<String>,
+    pub preset: Option<String>,
+    /// The run to start from.
+    pub init: Option<PathBuf>,
+    /// Later ones win.
+    pub layers: Vec<Layer>,
+}
+
+impl Request {
+    /// For what needs only an environment, which `named` names. Any algorithm's settings will do.
+    pub fn for_task(registry: &Arc<Registry>, config: Option<&Path>, set: &[String], named: Layer) -> Result<Self, Error> {
+        let mut layers = Vec::from_iter(config.map(Layer::read).transpose()?);
+        layers.push(Layer::from_set(set)?);
+        let of_task = |layer: &Layer| layer.only(|key| key.starts_with("env."));
+        let unread = layers
+            .last()
+            .and_then(|set| set.settings().iter().find(|(key, _)| !key.starts_with("env.")));
+        if let Some((key, _)) = unread {
+            return Err(Error::request(format_args!(
+                "`{key}` is not a setting of the environment; those start with `env.`"
+            )));
+        }
+        let layers = layers.iter().map(of_task).chain([named]).collect();
+        Ok(Self { registry: Arc::clone(registry), algo: Some("ppo".into()), preset: None, init: None, layers })
+    }
+
+    pub fn resolve(&self) -> Result<Config, Error> {
+        let registry = &self.registry;
+        let algo = self.algo.as_deref().ok_or(Error::request("name an algorithm, such as dqn"))?;
+        let algo = registry.find_algorithm(algo)?;
+        let ancestor = self.init.as_deref().map(|run| Ancestor::open(registry, run)).transpose()?;
+        let asked = last_env(registry, &self.layers)?.or(ancestor.as_ref().map(|run| run.config.env.clone()));
+        let name = self.preset.as_deref().unwrap_or(DEFAULT_PRESET);
+        let own = registry.own_envs.first().map(Environment::id);
+        let preset = algo.preset(name, asked.as_ref().map(Environment::id), own)?;
+        let env = registry.find_env(&preset.env)?;
+
+        let mut settings = value::flatten(&preset.settings);
+        let module = registry.modules.first().filter(|_| algo.takes_modules);
+        settings.extend(module.map(|module| ("network".into(), module.name().into())));
+        let preset = Layer::new(format_args!("the preset {}", preset.name), settings);
+        let mut base = Config::new(registry, algo, &env, &[preset])?;
+        if let Some(ancestor) = ancestor {
+            base = ancestor.hand_down(&base, self.preset.is_none())?;
+        }
+        base.with(&self.layers)
+    }
+}
