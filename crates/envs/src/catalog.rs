@@ -79,7 +79,7 @@ pub const CATALOG: &[EnvEntry] = &[
     },
 ];
 
-fn copies_of(env: impl Env + Clone + 'static) -> Factory {
+fn copies_of(env: impl Env + Clone + Sync + 'static) -> Factory {
     Box::new(move || Box::new(env.clone()))
 }
 

@@ -66,10 +66,10 @@ pub trait Env: Send {
 }
 
 /// Makes one more copy of an environment.
-pub type MakeEnv<'a> = &'a dyn Fn() -> Box<dyn Env>;
+pub type MakeEnv<'a> = &'a (dyn Fn() -> Box<dyn Env> + Sync);
 
 /// An owned [`MakeEnv`].
-pub type Factory = Box<dyn Fn() -> Box<dyn Env>>;
+pub type Factory = Box<dyn Fn() -> Box<dyn Env> + Send + Sync>;
 
 /// The fixed facts of an environment.
 #[derive(Clone, Debug, PartialEq)]

@@ -7,7 +7,7 @@ use crate::{
 
 /// Copies of an [`Env`], stepped in turn. All but the first are made when they are first reset.
 pub struct SyncVecEnv<'a> {
-    make: Box<dyn Fn() -> Box<dyn Env> + 'a>,
+    make: Box<dyn Fn() -> Box<dyn Env> + Send + 'a>,
     envs: Vec<Box<dyn Env>>,
     count: usize,
     spec: Spec,
@@ -15,7 +15,7 @@ pub struct SyncVecEnv<'a> {
 
 impl<'a> SyncVecEnv<'a> {
     /// Up to `count` copies from `make`.
-    pub fn new(make: impl Fn() -> Box<dyn Env> + 'a, count: usize) -> Self {
+    pub fn new(make: impl Fn() -> Box<dyn Env> + Send + 'a, count: usize) -> Self {
         let first = make();
         Self { make: Box::new(make), spec: first.spec(), envs: vec![first], count }
     }

@@ -8,7 +8,7 @@ use crate::{Batch, Env, EnvError, Info, Spec, Status, Step, Stream};
 ///
 /// Every buffer has a row for each copy, and a call touches only the rows of `copies`. A
 /// [`VecRunner`](crate::VecRunner) checks what is written, and applies the step limit.
-pub trait VecEnv {
+pub trait VecEnv: Send {
     /// The spaces and the step limit.
     fn spec(&self) -> &Spec;
 
