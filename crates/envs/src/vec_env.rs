@@ -6,8 +6,9 @@ use crate::{Batch, Env, EnvError, Info, Spec, Status, Step, Stream};
 
 /// Numbered copies of one environment, which write into buffers that the caller owns.
 ///
-/// Every buffer has a row for each copy, and a call touches only the rows of `copies`. A
-/// [`VecRunner`](crate::VecRunner) checks what is written, and applies the step limit.
+/// Every buffer has a row for each copy, and a call touches only the rows of `copies`, which
+/// names no copy twice. A [`VecRunner`](crate::VecRunner) checks what is written, and applies the
+/// step limit.
 pub trait VecEnv: Send {
     /// The spaces and the step limit.
     fn spec(&self) -> &Spec;
