@@ -3,7 +3,7 @@
 use crate::{
     Env, EnvError, MakeEnv, Model, Outline, Purpose, Runner, Seed, Shape, Space, Spec, Status,
     Step,
-    random_play::{check_bounds, random_action},
+    stepping::random_play::{check_bounds, random_action},
 };
 
 const EPISODES: u64 = 20;

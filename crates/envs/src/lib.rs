@@ -1,62 +1,39 @@
 //! Environments, their spaces and their random streams. Knows nothing of Burn.
 
-mod acrobot;
-mod cartpole;
 mod catalog;
 mod checker;
-mod cliff_walking;
-mod collector;
+mod classic;
 mod contract;
-mod cost;
 mod drawing;
 mod env;
 pub mod exact;
-mod frozen_lake;
 pub mod gym;
-mod lake_map;
-mod lake_picture;
-mod lake_solver;
-mod lake_text;
 mod limited;
-mod mountain_car;
-mod mountain_car_continuous;
+mod model;
 mod options;
-mod pendulum;
-mod random_play;
-mod runner;
-mod sketch;
 mod space;
+mod spec;
+mod step;
+mod stepping;
 mod stream;
-mod sync_vec_env;
-mod taxi;
-mod thread_pool;
-mod threads;
-mod trail;
-mod valley;
+mod toy_text;
 mod vec_env;
-mod vec_runner;
 
-pub use acrobot::Acrobot;
-pub use cartpole::CartPole;
 pub use catalog::{CATALOG, EnvEntry};
 pub use checker::{CheckError, check};
-pub use cliff_walking::CliffWalking;
-pub use collector::{Collector, CollectorState};
+pub use classic::{Acrobot, CartPole, MountainCar, MountainCarContinuous, Pendulum};
 pub use contract::EnvError;
 pub use drawing::{Colour, Grid, Outline, Point, Scenery, Shape};
-pub use env::{Env, Factory, Info, MakeEnv, Spec, Status, Step};
-pub use exact::{Model, Move};
-pub use frozen_lake::FrozenLake;
-pub use lake_map::LakeMap;
-pub use mountain_car::MountainCar;
-pub use mountain_car_continuous::MountainCarContinuous;
+pub use env::{Env, Factory, Info, MakeEnv};
+pub use model::Model;
 pub use options::{EnvOptions, OptionError};
-pub use pendulum::Pendulum;
-pub use random_play::{Extent, RandomPlay};
-pub use runner::{Episode, Runner};
 pub use space::{Batch, Space, Value};
+pub use spec::Spec;
+pub use step::{Move, Status, Step};
+pub use stepping::{
+    Collector, CollectorState, Episode, Extent, RandomPlay, Runner, SyncVecEnv, Transition,
+    VecRunner,
+};
 pub use stream::{Purpose, Seed, Stream};
-pub use sync_vec_env::SyncVecEnv;
-pub use taxi::Taxi;
+pub use toy_text::{CliffWalking, FrozenLake, LakeMap, Taxi};
 pub use vec_env::{Outcomes, Picture, Statistics, VecEnv};
-pub use vec_runner::{Transition, VecRunner};

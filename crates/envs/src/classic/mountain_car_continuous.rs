@@ -1,6 +1,7 @@
 //! MountainCarContinuous-v0: rock a car out of a valley on as little fuel as possible.
 
-use crate::{Env, Scenery, Shape, Space, Spec, Status, Step, Stream, Value, valley};
+use super::valley;
+use crate::{Env, Scenery, Shape, Space, Spec, Status, Step, Stream, Value};
 
 const FULL_PUSH: f64 = 0.0015;
 const GOAL: f64 = 0.45;

@@ -1,7 +1,8 @@
 //! What a frozen lake looks like, whatever its size.
 
-use crate::sketch::{Board, GOLD, GREEN, ORANGE, RED, walker};
-use crate::{Colour, LakeMap, Outline, Scenery, Shape};
+use super::map::LakeMap;
+use crate::drawing::sketch::{Board, GOLD, GREEN, ORANGE, RED, walker};
+use crate::{Colour, Outline, Scenery, Shape};
 
 const LONG_SIDE: f32 = 480.0;
 const LEAST_SHORT_SIDE: f32 = 24.0;

@@ -2,7 +2,9 @@
 
 use rand::RngExt;
 
-use crate::sketch::{BLUE, Board, GOLD, GREEN, GREY, INK, ORANGE, RED, SKY, flag, polygon, walker};
+use crate::drawing::sketch::{
+    BLUE, Board, GOLD, GREEN, GREY, INK, ORANGE, RED, SKY, flag, polygon, walker,
+};
 use crate::{Colour, Env, Model, Move, Scenery, Shape, Space, Spec, Status, Step, Stream, Value};
 
 const SIDE: usize = 5;

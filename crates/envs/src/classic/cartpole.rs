@@ -3,7 +3,7 @@
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use crate::sketch::{BLUE, GRASS, GREY, INK, ORANGE, RED, SKY};
+use crate::drawing::sketch::{BLUE, GRASS, GREY, INK, ORANGE, RED, SKY};
 use crate::{Env, Scenery, Shape, Space, Spec, Status, Step, Stream, Value};
 
 const GRAVITY: f64 = 9.8;

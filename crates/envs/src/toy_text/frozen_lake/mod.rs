@@ -1,12 +1,19 @@
 //! FrozenLake-v1 and FrozenLake8x8-v1: cross the ice to the goal without falling in.
 
+mod map;
+mod picture;
+mod solver;
+mod text;
+
+pub use map::LakeMap;
+
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use crate::options::MAX_STEP_LIMIT;
 use crate::{
-    Env, EnvOptions, Grid, LakeMap, Model, Move, OptionError, Scenery, Shape, Space, Spec, Status,
-    Step, Stream, Value, lake_picture, lake_solver,
+    Env, EnvOptions, Grid, Model, Move, OptionError, Scenery, Shape, Space, Spec, Status, Step,
+    Stream, Value,
 };
 
 const DIRECTIONS: usize = 4;
@@ -129,11 +136,11 @@ impl Env for FrozenLake {
     }
 
     fn scenery(&self) -> Option<Scenery> {
-        Some(lake_picture::scenery(&self.map))
+        Some(picture::scenery(&self.map))
     }
 
     fn figures(&self) -> Vec<Shape> {
-        lake_picture::figures(&self.map, self.cell)
+        picture::figures(&self.map, self.cell)
     }
 
     fn grid(&self) -> Option<Grid> {
@@ -157,9 +164,9 @@ impl Model for FrozenLake {
 
     fn best_score(&self, spec: &Spec) -> Option<f64> {
         if self.slippery {
-            lake_solver::best_on_slippery_ice(&self.map, spec.step_limit)
+            solver::best_on_slippery_ice(&self.map, spec.step_limit)
         } else {
-            Some(lake_solver::best_on_firm_ice(&self.map, spec.step_limit))
+            Some(solver::best_on_firm_ice(&self.map, spec.step_limit))
         }
     }
 }

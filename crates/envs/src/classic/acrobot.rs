@@ -4,7 +4,7 @@ use std::f64::consts::{PI, TAU};
 
 use rand::RngExt;
 
-use crate::sketch::{BLUE, GREEN, INK, ORANGE, SKY};
+use crate::drawing::sketch::{BLUE, GREEN, INK, ORANGE, SKY};
 use crate::{Env, Point, Scenery, Shape, Space, Spec, Status, Step, Stream, Value};
 
 const GRAVITY: f64 = 9.8;

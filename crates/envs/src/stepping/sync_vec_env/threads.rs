@@ -2,8 +2,8 @@
 
 use std::time::Instant;
 
-use crate::cost::Cost;
-use crate::thread_pool::ThreadPool;
+use super::cost::Cost;
+use super::thread_pool::ThreadPool;
 use crate::{Env, Stream};
 
 /// A limit on threads. None is started until a call proves costly.

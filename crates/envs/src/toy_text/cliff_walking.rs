@@ -1,6 +1,6 @@
 //! CliffWalking-v1: example 6.6 of Sutton and Barto's book.
 
-use crate::sketch::{Board, GRASS, INK, RED, polygon, walker};
+use crate::drawing::sketch::{Board, GRASS, INK, RED, polygon, walker};
 use crate::{Env, Grid, Model, Move, Scenery, Shape, Space, Spec, Status, Step, Stream, Value};
 
 const WIDTH: usize = 12;

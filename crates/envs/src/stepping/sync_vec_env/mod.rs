@@ -1,8 +1,12 @@
 //! The adapter from environments that step one at a time to a batch of them.
 
+mod cost;
+mod thread_pool;
+mod threads;
+
+use self::cost::Cost;
+use self::threads::Threads;
 use crate::contract::{bad_observation, check_failure};
-use crate::cost::Cost;
-use crate::threads::Threads;
 use crate::{Batch, Env, EnvError, Info, Outcomes, Spec, Stream, VecEnv};
 
 /// Copies of an [`Env`] in this process. All but the first are made when they are first reset.

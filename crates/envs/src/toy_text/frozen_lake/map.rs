@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
 
-use crate::lake_text::{MAX_CELLS, Rows};
+use super::text::{MAX_CELLS, Rows};
 use crate::{OptionError, Stream};
 
 const MAX_SIDE: usize = MAX_CELLS.isqrt();

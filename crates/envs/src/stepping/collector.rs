@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::trail::{SavedEnv, Trail};
+use super::trail::{SavedEnv, Trail};
 use crate::{Batch, EnvError, Episode, Purpose, Seed, Spec, Transition, Value, VecEnv, VecRunner};
 
 /// The training environments of one run.

@@ -4,7 +4,7 @@ use std::f64::consts::{PI, TAU};
 
 use rand::RngExt;
 
-use crate::sketch::{BLUE, GREEN, INK, ORANGE, RED, SKY, WHITE, polygon};
+use crate::drawing::sketch::{BLUE, GREEN, INK, ORANGE, RED, SKY, WHITE, polygon};
 use crate::{Env, Scenery, Shape, Space, Spec, Status, Step, Stream, Value};
 
 /// The angular accelerations of a level rod of mass and length 1 in a gravity of 10, and per

@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 
-use crate::sketch::{GOLD, GRASS, GREY, INK, RED, SKY, flag, polygon};
+use crate::drawing::sketch::{GOLD, GRASS, GREY, INK, RED, SKY, flag, polygon};
 use crate::{Point, Scenery, Shape, Space, Stream};
 
 const LEFT_WALL: f64 = -1.2;

@@ -1,6 +1,7 @@
 //! MountainCar-v0: rock an underpowered car out of a valley.
 
-use crate::{Env, Scenery, Shape, Space, Spec, Status, Step, Stream, Value, valley};
+use super::valley;
+use crate::{Env, Scenery, Shape, Space, Spec, Status, Step, Stream, Value};
 
 const PUSH: f64 = 0.001;
 const GOAL: f64 = 0.5;

@@ -1,7 +1,7 @@
 //! The best chance of crossing a lake, found many times sooner than from a table of its moves.
 
-use crate::LakeMap;
-use crate::exact::{NEGLIGIBLE, induct};
+use super::map::LakeMap;
+use crate::model::induction::{NEGLIGIBLE, induct};
 
 /// The highest chance of reaching a goal within `steps` on ice that does not slip.
 pub(crate) fn best_on_firm_ice(map: &LakeMap, steps: u64) -> f64 {

@@ -1,0 +1,64 @@
+//! The spaces and the step limit of an environment.
+
+use crate::Space;
+
+/// The fixed facts of an environment.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spec {
+    /// What the agent sees.
+    pub observations: Space,
+    /// What the agent may do.
+    pub actions: Space,
+    /// The number of steps after which an episode is truncated, or [`NO_LIMIT`](Self::NO_LIMIT).
+    pub step_limit: u64,
+}
+
+impl Spec {
+    /// The step limit of a task whose episodes end by themselves, or never.
+    pub const NO_LIMIT: u64 = u64::MAX;
+    /// Without a step limit, an episode that has lasted this long is taken never to end.
+    pub const ENDLESS: u64 = 1_000_000;
+
+    /// The most steps that an episode is played for.
+    pub fn longest_episode(&self) -> u64 {
+        if self.step_limit == Self::NO_LIMIT { Self::ENDLESS } else { self.step_limit }
+    }
+
+    /// The numbers of observations and of actions, if both spaces are discrete.
+    pub(crate) fn discrete_counts(&self) -> Option<(usize, usize)> {
+        match (&self.observations, &self.actions) {
+            (Space::Discrete(states), Space::Discrete(actions)) => Some((*states, *actions)),
+            _ => None,
+        }
+    }
+
+    /// The components of the action whose two bounds are equal.
+    pub fn fixed_actions(&self) -> Vec<usize> {
+        let Space::Box { low, high } = &self.actions else { return Vec::new() };
+        (0..low.len()).filter(|&index| low[index] == high[index]).collect()
+    }
+
+    /// Refuses a step limit of 0, a space that is empty or inverted, and actions that leave no choice.
+    /// Also refuses more than 1,000,000 discrete observations, 10,000 discrete actions or 100,000
+    /// numbers in a box.
+    pub fn check(&self) -> Result<(), String> {
+        let spaces =
+            [("observation", &self.observations, 1_000_000), ("action", &self.actions, 10_000)];
+        for (name, space, most_indices) in spaces {
+            space.check(most_indices).map_err(|problem| format!("the {name} space {problem}"))?;
+        }
+        if let Space::Box { low, .. } = &self.actions
+            && self.fixed_actions().len() == low.len()
+        {
+            return Err(format!(
+                "the action space has equal lower and upper bounds ({}), so there is nothing to \
+                 choose; give it the range that an action may take, such as -1 to 1",
+                low[0]
+            ));
+        }
+        if self.step_limit == 0 {
+            return Err("the step limit is 0, but an episode needs at least one step".into());
+        }
+        Ok(())
+    }
+}
