@@ -13,6 +13,7 @@ mod gym;
 #[path = "../../crates/policy/tests/harness/mod.rs"]
 mod harness;
 mod lab;
+mod library;
 mod maps;
 mod pictures;
 mod policy_file;

@@ -6,6 +6,7 @@ use bellows::{
     },
     envs::Batch,
     models::{Backend, Device, Mlp, MlpConfig},
+    policy::file,
     policy_file::{PolicyFileError, decode, encode, encode_snapshot},
 };
 
@@ -15,7 +16,8 @@ fn device() -> Device {
 
 /// Scores its one action by the scaled input, for a mean of 10 and a variance of 4.
 fn policy(weight: f32) -> Policy {
-    let network = Mlp::from_values(MlpConfig::new(1, &[1], 1), vec![weight, 0.0, 1.0, 0.0], &device());
+    let network =
+        Mlp::from_values(MlpConfig::new(1, &[1], 1), vec![weight, 0.0, 1.0, 0.0], &device());
     Policy::new(Encoding::Scaled { mean: vec![10.0], std: vec![2.0] }, network)
 }
 
@@ -69,7 +71,13 @@ fn newer_foreign_and_diverged_policies_are_told_apart() {
         bytes[start..start + to.len()].copy_from_slice(to);
         decode(&bytes, &device())
     };
-    assert!(matches!(replace(br#"format\":1"#, br#"format\":3"#), Err(PolicyFileError::Newer(3))));
-    assert!(matches!(replace(b"bellows", b"another"), Err(PolicyFileError::Foreign)));
-    assert!(matches!(encode(&policy(f32::NAN)), Err(PolicyFileError::Diverged)));
+    assert!(matches!(
+        replace(br#"format\":1"#, br#"format\":3"#),
+        Err(PolicyFileError::File(file::Error::Newer(3)))
+    ));
+    assert!(matches!(
+        replace(b"bellows", b"another"),
+        Err(PolicyFileError::File(file::Error::Foreign))
+    ));
+    assert!(matches!(encode(&policy(f32::NAN)), Err(PolicyFileError::File(file::Error::Diverged))));
 }

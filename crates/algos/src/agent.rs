@@ -24,8 +24,8 @@ pub trait Agent: Checkpointed + Send {
 
     /// Starts from a trained policy in place of its own untrained one.
     fn adopt(&mut self, _policy: &Policy) -> Result<(), SettingError> {
- Err(SettingError::new("init", "does not apply to this algorithm"))
-}
+        Err(SettingError::new("init", "does not apply to this algorithm"))
+    }
 
     /// The number of learning updates so far.
     fn updates(&self) -> u64;

@@ -38,8 +38,18 @@ pub trait Algorithm {
         setup: &Setup<'_>,
         module: Option<&Blueprint>,
     ) -> Result<Box<dyn Agent>, SettingError> {
-        Self::ACTIONS.check(&setup.spec.actions, "actions", Self::NAME, ["dqn or ppo", "ppo or sac"])?;
-        Self::OBSERVATIONS.check(&setup.spec.observations, "observations", Self::NAME, ["ppo"; 2])?;
+        Self::ACTIONS.check(
+            &setup.spec.actions,
+            "actions",
+            Self::NAME,
+            ["dqn or ppo", "ppo or sac"],
+        )?;
+        Self::OBSERVATIONS.check(
+            &setup.spec.observations,
+            "observations",
+            Self::NAME,
+            ["ppo"; 2],
+        )?;
         let problem = format_args!("does not apply to {}; use dqn, pg, ppo or sac", Self::NAME);
         SettingError::unless(module.is_none() || Self::TAKES_MODULES, "network", problem)?;
         self.build(setup, &mut Networks::new(setup.seed, setup.device, module))
@@ -64,7 +74,13 @@ impl Kinds {
     }
 
     /// `others` names the algorithms for a discrete space, and those for a continuous one.
-    fn check(self, space: &Space, role: &str, name: &str, others: [&str; 2]) -> Result<(), SettingError> {
+    fn check(
+        self,
+        space: &Space,
+        role: &str,
+        name: &str,
+        others: [&str; 2],
+    ) -> Result<(), SettingError> {
         let (has, needs, others) = match space {
             Space::Discrete(_) => ("discrete", "continuous", others[0]),
             Space::Box { .. } => ("continuous", "discrete", others[1]),

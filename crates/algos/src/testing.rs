@@ -19,7 +19,10 @@ pub fn discrete(states: usize, actions: usize) -> Spec {
 
 pub fn with_setup<T>(spec: &Spec, make: impl FnOnce(&Setup<'_>, &mut Networks<'_>) -> T) -> T {
     let (seed, device) = (Seed(0), &cpu());
-    make(&Setup { spec, scaling: &Scaling::default(), seed, device }, &mut Networks::new(seed, device, None))
+    make(
+        &Setup { spec, scaling: &Scaling::default(), seed, device },
+        &mut Networks::new(seed, device, None),
+    )
 }
 
 pub fn agent_for(settings: &impl Algorithm, spec: &Spec) -> Box<dyn Agent> {

@@ -1,11 +1,16 @@
 //! The table of algorithms, and their presets.
 
-use bellows_algos::{Agent, Algorithm, Kinds, Setup, dqn, pg, ppo, q_learning, q_network, sac, sarsa};
+use bellows_algos::{
+    Agent, Algorithm, Kinds, Setup, dqn, pg, ppo, q_learning, q_network, sac, sarsa,
+};
 use bellows_models::Blueprint;
 use serde::{Serialize, de::DeserializeOwned};
 use toml::Table;
 
-use crate::{config::{kwargs, value}, error::Error};
+use crate::{
+    config::{kwargs, value},
+    error::Error,
+};
 
 pub const DEFAULT_PRESET: &str = "default";
 /// What an environment without a preset of its own gets, on any environment.
@@ -68,7 +73,9 @@ impl AlgoEntry {
             presets: A::PRESETS,
             defaults: || value::table(&A::default()),
             round_trip: |settings| value::table(&value::read::<A>(settings)?),
-            agent: |settings, setup, module| Ok(value::read::<A>(settings)?.agent_with(setup, module)?),
+            agent: |settings, setup, module| {
+                Ok(value::read::<A>(settings)?.agent_with(setup, module)?)
+            },
         }
     }
 
@@ -82,13 +89,15 @@ impl AlgoEntry {
     }
 
     pub fn is_named(&self, name: &str) -> bool {
-        name.eq_ignore_ascii_case(self.name) || (self.name == "pg" && name.eq_ignore_ascii_case("reinforce"))
+        name.eq_ignore_ascii_case(self.name)
+            || (self.name == "pg" && name.eq_ignore_ascii_case("reinforce"))
     }
 
     fn file(&self) -> Result<Table, Error> {
         let mut file = Table::new();
         for text in [BASE_PRESETS, self.presets] {
-            let wrong = |error| Error::request(error).within(format_args!("the presets of {}", self.name));
+            let wrong =
+                |error| Error::request(error).within(format_args!("the presets of {}", self.name));
             kwargs::merge(&mut file, &text.parse().map_err(wrong)?);
         }
         Ok(file)
@@ -97,7 +106,12 @@ impl AlgoEntry {
     /// What `tune` searches by default, each as a value of `--vary`.
     pub fn search_space(&self) -> Result<Vec<String>, Error> {
         let space = self.file()?.remove("tune").and_then(|space| space.try_into().ok());
-        space.ok_or_else(|| Error::request(format_args!("{} has no space of its own to search; say what to vary", self.name)))
+        space.ok_or_else(|| {
+            Error::request(format_args!(
+                "{} has no space of its own to search; say what to vary",
+                self.name
+            ))
+        })
     }
 
     fn all_presets(&self) -> Result<Vec<Preset>, Error> {
@@ -118,7 +132,12 @@ impl AlgoEntry {
     }
 
     /// The preset `name` for `env`, or else for the program's `own` environment or the preset's.
-    pub fn preset(&self, name: &str, env: Option<&str>, own: Option<&str>) -> Result<Preset, Error> {
+    pub fn preset(
+        &self,
+        name: &str,
+        env: Option<&str>,
+        own: Option<&str>,
+    ) -> Result<Preset, Error> {
         let mut presets = self.all_presets()?;
         let general =
             presets.iter().find(|preset| preset.name == DEFAULT_PRESET && preset.env == ANY_ENV);

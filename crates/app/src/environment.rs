@@ -109,10 +109,17 @@ impl Environment {
         let envs: Box<dyn VecEnv> = match (self, self.factory(options)?) {
             (_, Some(make)) => Box::new(SyncVecEnv::new(make, count).with_threads(threads)),
             (Self::Own(_, Maker::Batched(make)), _) => make(count),
-            _ => return Err(wrong("only the program that defines this environment can play it".into())),
+            _ => {
+                return Err(wrong(
+                    "only the program that defines this environment can play it".into(),
+                ));
+            }
         };
         if envs.count() != count {
-            return Err(wrong(format!("it has {} copies, where {count} were asked for", envs.count())));
+            return Err(wrong(format!(
+                "it has {} copies, where {count} were asked for",
+                envs.count()
+            )));
         }
         envs.spec().check().map_err(wrong).map(|()| envs)
     }

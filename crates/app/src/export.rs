@@ -29,8 +29,14 @@ pub enum Format {
 }
 
 /// Writes `policy`, under `title`, to the file `out`. Gives its size.
-pub fn write(policy: &Description, title: &str, format: Format, out: &Path) -> Result<usize, Error> {
-    let fit = TanhFit { limit: TANH.limit, numerator: TANH.numerator, denominator: TANH.denominator };
+pub fn write(
+    policy: &Description,
+    title: &str,
+    format: Format,
+    out: &Path,
+) -> Result<usize, Error> {
+    let fit =
+        TanhFit { limit: TANH.limit, numerator: TANH.numerator, denominator: TANH.denominator };
     Export::new(policy, title, fit, Vec::new()).map_err(Error::request)?;
 
     // The self test holds an export to the network that was trained.
@@ -42,7 +48,9 @@ pub fn write(policy: &Description, title: &str, format: Format, out: &Path) -> R
     let (kind, bytes) = match format {
         Format::Onnx => (Kind::Onnx, export.onnx()),
         Format::Rust => (Kind::Rust, export.rust().into()),
-        Format::C => (Kind::C, export.c(&out.file_stem().unwrap_or_default().to_string_lossy()).into()),
+        Format::C => {
+            (Kind::C, export.c(&out.file_stem().unwrap_or_default().to_string_lossy()).into())
+        }
     };
     output::write(out, bytes, kind)
 }

@@ -32,10 +32,14 @@ pub fn summary(summary: &mut Value) {
             added.into_iter().for_each(|(key, value)| _ = old.entry(key).or_insert(value));
         }
     };
-    let test = json!({ "steps": 0, "endless": false, "shortened": false, "sampled": false, "info": {} });
+    let test =
+        json!({ "steps": 0, "endless": false, "shortened": false, "sampled": false, "info": {} });
     complete(summary.get_mut("eval"), test);
     let seconds = json!({ "environment": 0, "learning": 0, "validation": 0, "test": 0 });
-    complete(Some(summary), json!({ "unfinished_validation_episodes": 0, "seconds_by_part": seconds }));
+    complete(
+        Some(summary),
+        json!({ "unfinished_validation_episodes": 0, "seconds_by_part": seconds }),
+    );
 }
 
 /// The validation of the policy that an ended run kept at `step`. Format 1 only logged it.
@@ -62,12 +66,15 @@ pub fn checkpoint(Payload { format, mut reader }: Payload) -> Result<Box<dyn Rea
     Ok(Box::new(Cursor::new(start).chain(reader)))
 }
 
-fn read_to_agent(from: &mut impl Read) -> Result<(Header, State<OldValidator>, CollectorState), decode::Error> {
+fn read_to_agent(
+    from: &mut impl Read,
+) -> Result<(Header, State<OldValidator>, CollectorState), decode::Error> {
     fn field<T: DeserializeOwned>(from: &mut impl Read) -> Result<T, decode::Error> {
         decode::from_read::<_, String>(&mut *from).and_then(|_key| decode::from_read(from))
     }
     fn enter_bytes(from: &mut impl Read) -> Result<u32, decode::Error> {
-        decode::from_read::<_, String>(&mut *from).and_then(|_key| Ok(rmp::decode::read_bin_len(from)?))
+        decode::from_read::<_, String>(&mut *from)
+            .and_then(|_key| Ok(rmp::decode::read_bin_len(from)?))
     }
     rmp::decode::read_map_len(from)?;
     let (settings, logs, seconds) = (field(from)?, field(from)?, field(from)?);

@@ -2,7 +2,11 @@
 
 use std::{fs, path::Path};
 
-use bellows_runs::{failed, output::{self, Kind}, write_whole};
+use bellows_runs::{
+    failed,
+    output::{self, Kind},
+    write_whole,
+};
 
 use crate::error::Error;
 
@@ -24,4 +28,3 @@ pub fn write(path: &Path, bytes: Vec<u8>, kind: Kind) -> Result<usize, Error> {
     fs::create_dir_all(folder).map_err(|error| failed("create", folder, error))?;
     Ok(write_whole(path, &bytes).map(|()| bytes.len())?)
 }
-

@@ -48,7 +48,8 @@ pub fn decode_snapshot(
     device: &Device,
 ) -> Result<Snapshot, PolicyFileError> {
     let Stored { policy, validation, statistics } = file::decode(bytes)?;
-    let policy = Policy::from_description(policy, modules, device).map_err(PolicyFileError::Module)?;
+    let policy =
+        Policy::from_description(policy, modules, device).map_err(PolicyFileError::Module)?;
     Ok(Snapshot { policy, validation, statistics })
 }
 

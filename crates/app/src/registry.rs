@@ -26,7 +26,12 @@ pub struct Registry {
 
 impl Default for Registry {
     fn default() -> Self {
-        Self { algorithms: ALGORITHMS.into(), own_envs: Vec::new(), modules: Vec::new(), program: None }
+        Self {
+            algorithms: ALGORITHMS.into(),
+            own_envs: Vec::new(),
+            modules: Vec::new(),
+            program: None,
+        }
     }
 }
 
@@ -125,7 +130,8 @@ impl Registry {
     /// A command on a folder that can be pasted into a shell or, outside the command line, its name.
     pub(crate) fn command(&self, name: &str, folder: &str) -> String {
         let Some(program) = &self.program else { return format!("`{name}` with {folder}") };
-        let folder = if folder.starts_with('-') { format!("./{folder}") } else { folder.to_owned() };
+        let folder =
+            if folder.starts_with('-') { format!("./{folder}") } else { folder.to_owned() };
         format!("{program} {name} {}", text::quoted(&folder))
     }
 }

@@ -56,9 +56,12 @@ impl Run {
 
     /// Tests the policy again, on so many episodes from the starts of `seed`.
     pub fn evaluate(&self, episodes: u64, seed: u64) -> Result<Test, Error> {
-        let episodes = Layer::new("evaluate", vec![("eval.episodes".into(), value::count(episodes))]);
-        let (config, control) = (self.config.with(&[episodes])?, Control::default().with_cores(None));
-        let mut run = StoredRun::open(config, self.kept.clone(), self.summary.steps, &control, false)?;
+        let episodes =
+            Layer::new("evaluate", vec![("eval.episodes".into(), value::count(episodes))]);
+        let (config, control) =
+            (self.config.with(&[episodes])?, Control::default().with_cores(None));
+        let mut run =
+            StoredRun::open(config, self.kept.clone(), self.summary.steps, &control, false)?;
         run.test(Seed(seed), &control)?.ok_or(Error::request("a test needs at least 1 episode"))
     }
 
@@ -129,7 +132,8 @@ impl Registry {
     /// [`load_policy`] for a policy that may hold one of these modules.
     pub fn load_policy(&self, path: impl AsRef<Path>) -> Result<Policy, Error> {
         let path = path.as_ref();
-        let file = if path.is_file() { path.into() } else { folders::open_run(path)?.policy(false) };
+        let file =
+            if path.is_file() { path.into() } else { folders::open_run(path)?.policy(false) };
         Ok(policy_file::open(&file, &self.modules, &policy_file::cpu()?)?.policy)
     }
 }

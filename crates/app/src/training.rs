@@ -107,7 +107,8 @@ impl Training {
 
     /// A TOML file of settings, over those of the algorithm and under [`set`](Self::set).
     pub fn config(self, file: impl AsRef<Path>) -> Self {
-        let layers = self.layers.and_then(|layers| Ok([layers, vec![Layer::read(file.as_ref())?]].concat()));
+        let layers =
+            self.layers.and_then(|layers| Ok([layers, vec![Layer::read(file.as_ref())?]].concat()));
         Self { layers, ..self }
     }
 
@@ -141,7 +142,10 @@ impl Training {
     }
 
     /// Your own module in front of the built-in layers, which `build` makes for so many inputs.
-    pub fn encoder<M: Forward>(mut self, build: impl Fn(usize, &Device) -> M + Send + Sync + 'static) -> Self {
+    pub fn encoder<M: Forward>(
+        mut self,
+        build: impl Fn(usize, &Device) -> M + Send + Sync + 'static,
+    ) -> Self {
         self.registry.modules.clear();
         Self { registry: self.registry.encoder(text::type_name::<M>(), build), ..self }
     }
@@ -172,13 +176,17 @@ impl Training {
         let (folder, request) = (folders::open_run(folder.as_ref())?, self.request(false)?);
         let stored = self.same_task(Config::of(&request.registry, &folder)?, folder.path())?;
         let config = stored.with(&request.layers)?;
-        self.attend(config, |config, audience, control| run::continued(config, &folder, audience, control))
+        self.attend(config, |config, audience, control| {
+            run::continued(config, &folder, audience, control)
+        })
     }
 
     /// Trains each arm on each of these seeds, a run on each core, and compares them.
     pub fn study(self, seeds: Range<u64>) -> Result<Findings, Error> {
         if self.settings.iter().any(|(key, _)| key == "seed") {
-            return Err(Error::request("a study takes its seeds as its argument, not as a setting"));
+            return Err(Error::request(
+                "a study takes its seeds as its argument, not as a setting",
+            ));
         }
         let arms = study::arms(&self.request(true)?, None, &self.vary)?;
         let (study, _lock) = Study::create(Kind::Study, arms, seeds, self.out.as_deref())?;
@@ -210,8 +218,14 @@ impl Training {
         for (is_wrong, problem) in [
             (self.threads == Some(0), "`threads` must be 1 or more"),
             (!is_many_runs && !self.vary.is_empty(), "`vary` is for `study` and `tune`"),
-            (is_many_runs && self.callback.is_some(), "a callback watches one run, not a study or a search"),
-            (is_many_runs && !self.is_saved, "a study or a search needs its folder, so it cannot be `unsaved`"),
+            (
+                is_many_runs && self.callback.is_some(),
+                "a callback watches one run, not a study or a search",
+            ),
+            (
+                is_many_runs && !self.is_saved,
+                "a study or a search needs its folder, so it cannot be `unsaved`",
+            ),
         ] {
             if is_wrong {
                 return Err(Error::request(problem));
@@ -223,7 +237,8 @@ impl Training {
             algo: Some(self.algo.into()),
             preset: self.preset.clone(),
             init: self.init.clone(),
-            layers: [self.layers.clone()?, vec![task, Layer::new("set", self.settings.clone())]].concat(),
+            layers: [self.layers.clone()?, vec![task, Layer::new("set", self.settings.clone())]]
+                .concat(),
         })
     }
 
@@ -232,7 +247,8 @@ impl Training {
         if stored.common.algo == self.algo && stored.env.id() == env.id() {
             return Ok(stored);
         }
-        let problem = format_args!("it is a run of {}, not {} on {}", stored.title(), self.algo, env.id());
+        let problem =
+            format_args!("it is a run of {}, not {} on {}", stored.title(), self.algo, env.id());
         Err(Error::request(problem).within(folder.display()))
     }
 
@@ -245,15 +261,18 @@ impl Training {
         let heard = Arc::clone(&notes);
         let listener = move |note| heard.lock().unwrap_or_else(PoisonError::into_inner).push(note);
         let control = Control::default().with_cores(self.threads).with_listener(Arc::new(listener));
-        let audience = Audience { observer: &mut Unobserved, callback: self.callback, is_study: false };
+        let audience =
+            Audience { observer: &mut Unobserved, callback: self.callback, is_study: false };
         let ended = work(&config, audience, &control)?;
         let mut notes = notes.lock().unwrap_or_else(PoisonError::into_inner);
-        let warnings = notes.drain(..).filter_map(|note| Some(note.strip_prefix("warning: ")?.into()));
+        let warnings =
+            notes.drain(..).filter_map(|note| Some(note.strip_prefix("warning: ")?.into()));
         Ok(Run::new(config, ended, warnings.collect()))
     }
 
     fn finish_study(&self, study: &Study) -> Result<Findings, Error> {
-        let errors = study::threads::train(&study.left(), &Control::default().with_cores(self.threads));
+        let errors =
+            study::threads::train(&study.left(), &Control::default().with_cores(self.threads));
         let results = Results::of(study)?;
         results.store()?;
         results.check_finished(errors).map(|()| results.findings())

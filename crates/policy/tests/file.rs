@@ -172,7 +172,9 @@ fn parts_that_do_not_fit_are_not_written() {
 #[test]
 fn parts_that_do_not_fit_are_not_read_even_with_the_right_checksums() {
     let facts = |inputs, tensors| {
-        format!(r#""module":{{"name":"eyes","inputs":{inputs},"outputs":0,"seed":7,"tensors":[{tensors}]}}"#)
+        format!(
+            r#""module":{{"name":"eyes","inputs":{inputs},"outputs":0,"seed":7,"tensors":[{tensors}]}}"#
+        )
     };
     let one_hot =
         || stored(network(Encoding::OneHot(1), None, vec![layer(1, 1, 0.0)]), Head::Argmax);

@@ -135,7 +135,7 @@ impl Actor {
     /// Takes the likeliest action, and knows the distribution that training draws from.
     pub fn policy(&self) -> Policy {
         let head = self.network.model.head();
- let layers = head.config();
+        let layers = head.config();
         let body = Body::Network(self.network.first_outputs(layers.constant_outputs().start));
         let Some(bounds) = self.bounds.clone() else {
             return Policy::from_parts(body, Head::Argmax)
@@ -188,7 +188,7 @@ fn gaussian(outputs: &[f32], draw: &mut Vec<f32>, stream: &mut Stream) -> [f32; 
 #[cfg(test)]
 mod tests {
     use bellows_envs::Seed;
-    use bellows_models::{HostVec, HostBatch, distributions::log_prob_and_entropy};
+    use bellows_models::{HostBatch, HostVec, distributions::log_prob_and_entropy};
 
     use super::*;
     use crate::testing::{assert_near, cpu};

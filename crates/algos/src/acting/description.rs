@@ -72,8 +72,10 @@ fn rebuild(module: Module, modules: &[Blueprint], device: &Device) -> Result<Use
             name.escape_debug()
         ));
     };
-    let values = HostVec::from_iter(tensors.iter().flat_map(|tensor| tensor.values.iter().copied()));
-    let built = blueprint.rebuild(&Origin { name, inputs, outputs, seed }, values.tensor(device))?;
+    let values =
+        HostVec::from_iter(tensors.iter().flat_map(|tensor| tensor.values.iter().copied()));
+    let built =
+        blueprint.rebuild(&Origin { name, inputs, outputs, seed }, values.tensor(device))?;
     let shapes = built.tensors().into_iter().map(|(name, shape, _)| (name, shape));
     if !shapes.eq(tensors.into_iter().map(|tensor| (tensor.name, tensor.shape))) {
         return Err(format!("the module `{}` has changed since it was trained", blueprint.name()));

@@ -34,7 +34,7 @@ impl Epsilon {
 
 /// With chance `epsilon` any action; otherwise any of those with the highest value.
 #[inline]
-pub(crate) fn epsilon_greedy(values: &[f32], epsilon: f64, stream: &mut Stream) -> usize {
+pub fn epsilon_greedy(values: &[f32], epsilon: f64, stream: &mut Stream) -> usize {
     if stream.random_bool(epsilon) {
         return stream.random_range(0..values.len());
     }
@@ -43,7 +43,7 @@ pub(crate) fn epsilon_greedy(values: &[f32], epsilon: f64, stream: &mut Stream) 
 
 /// Any of the actions with the highest value.
 #[inline]
-pub(crate) fn greedy(values: &[f32], stream: &mut Stream) -> usize {
+pub fn greedy(values: &[f32], stream: &mut Stream) -> usize {
     let highest = values.iter().copied().fold(f32::NEG_INFINITY, f32::max);
     let mut best = (0..values.len()).filter(|&action| values[action] == highest);
     let choice = stream.random_range(0..best.clone().count());

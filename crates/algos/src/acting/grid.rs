@@ -9,46 +9,46 @@ const MAX_ENTRIES: usize = 50_000_000;
 /// A grid reaches this many of `input.std` to either side of `input.mean`.
 const REACH: f32 = 2.0;
 
-    /// A table for this task, with `value` everywhere.
+/// A table for this task, with `value` everywhere.
 pub fn filled_table(
-        value: f32,
-        space: &Space,
-        scaling: &Scaling,
-        bins: &[usize],
-        actions: usize,
-    ) -> Result<Table, SettingError> {
-        let cells = cells(space, scaling, bins)?;
-        let entries = cells.count().saturating_mul(actions);
-        let key = if matches!(cells, Cells::Grid(_)) { "bins" } else { "env.id" };
-        let problem = format_args!("needs a table past the limit of {MAX_ENTRIES} entries");
-        SettingError::unless(entries <= MAX_ENTRIES, key, problem)?;
-        Ok(Table { cells, actions, values: vec![value; entries] })
-    }
+    value: f32,
+    space: &Space,
+    scaling: &Scaling,
+    bins: &[usize],
+    actions: usize,
+) -> Result<Table, SettingError> {
+    let cells = cells(space, scaling, bins)?;
+    let entries = cells.count().saturating_mul(actions);
+    let key = if matches!(cells, Cells::Grid(_)) { "bins" } else { "env.id" };
+    let problem = format_args!("needs a table past the limit of {MAX_ENTRIES} entries");
+    SettingError::unless(entries <= MAX_ENTRIES, key, problem)?;
+    Ok(Table { cells, actions, values: vec![value; entries] })
+}
 
-    /// `bins` has one count for each component, or one for all.
-    fn cells(space: &Space, scaling: &Scaling, bins: &[usize]) -> Result<Cells, SettingError> {
-        let (mean, std, low, high) = match (scaling.encoding(space)?, space) {
-            (Encoding::Scaled { mean, std }, Space::Box { low, high }) => (mean, std, low, high),
-            (encoding, _) => return Ok(Cells::Index(encoding.width())),
+/// `bins` has one count for each component, or one for all.
+fn cells(space: &Space, scaling: &Scaling, bins: &[usize]) -> Result<Cells, SettingError> {
+    let (mean, std, low, high) = match (scaling.encoding(space)?, space) {
+        (Encoding::Scaled { mean, std }, Space::Box { low, high }) => (mean, std, low, high),
+        (encoding, _) => return Ok(Cells::Index(encoding.width())),
+    };
+    let problem = format_args!(
+        "has {} numbers, but an observation is {space}; give one for each, or one for all",
+        bins.len()
+    );
+    SettingError::unless(bins.len() == 1 || bins.len() == low.len(), "bins", problem)?;
+    let is_scaled = *scaling != Scaling::default();
+    let axes = bins.iter().cycle().take(low.len()).enumerate().map(|(index, &bins)| {
+        SettingError::unless_in("bins", bins, 1..=100_000)?;
+        let (low, high) = match (low[index], high[index]) {
+            (low, high) if !is_scaled && low < high && is_bounded(low, high) => (low, high),
+            _ => (mean[index] - REACH * std[index], mean[index] + REACH * std[index]),
         };
-        let problem = format_args!(
-            "has {} numbers, but an observation is {space}; give one for each, or one for all",
-            bins.len()
-        );
-        SettingError::unless(bins.len() == 1 || bins.len() == low.len(), "bins", problem)?;
-        let is_scaled = *scaling != Scaling::default();
-        let axes = bins.iter().cycle().take(low.len()).enumerate().map(|(index, &bins)| {
-            SettingError::unless_in("bins", bins, 1..=100_000)?;
-            let (low, high) = match (low[index], high[index]) {
-                (low, high) if !is_scaled && low < high && is_bounded(low, high) => (low, high),
-                _ => (mean[index] - REACH * std[index], mean[index] + REACH * std[index]),
-            };
-            let width = (high - low) / bins as f32;
-            SettingError::unless(width.is_normal(), "input.std", "leaves the bins no width")?;
-            Ok(Axis { low, width, bins })
-        });
-        axes.collect::<Result<_, _>>().map(Cells::Grid)
-    }
+        let width = (high - low) / bins as f32;
+        SettingError::unless(width.is_normal(), "input.std", "leaves the bins no width")?;
+        Ok(Axis { low, width, bins })
+    });
+    axes.collect::<Result<_, _>>().map(Cells::Grid)
+}
 
 #[cfg(test)]
 mod tests {

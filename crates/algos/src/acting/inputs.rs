@@ -45,7 +45,6 @@ impl Scaling {
             Space::Box { .. } => Encoding::Scaled { mean, std },
         })
     }
-
 }
 
 /// A network's input for these observations.
@@ -83,7 +82,9 @@ pub fn whole(batch: &Batch) -> HostBatch {
 /// These rows of `batch`, as they are.
 pub fn rows(batch: &Batch, rows: &[usize]) -> HostBatch {
     match batch {
-        Batch::Indices(indices) => HostBatch::Indices(rows.iter().map(|&row| indices[row]).collect()),
+        Batch::Indices(indices) => {
+            HostBatch::Indices(rows.iter().map(|&row| indices[row]).collect())
+        }
         Batch::Vectors { size: 1, values } => {
             HostBatch::Vectors(rows.iter().map(|&row| values[row]).collect())
         }

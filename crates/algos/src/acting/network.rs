@@ -62,7 +62,11 @@ impl Network {
     }
 
     /// A copy with `count` outputs, each the sum of the present ones times `weight(from, to)`.
-    pub(crate) fn with_mixed_outputs(&self, count: usize, weight: impl FnMut(usize, usize) -> f32) -> Self {
+    pub(crate) fn with_mixed_outputs(
+        &self,
+        count: usize,
+        weight: impl FnMut(usize, usize) -> f32,
+    ) -> Self {
         let head = self.model.head();
         let head = head.with_mixed_outputs(head.config().with_outputs(count), weight);
         Self::new(self.encoding.clone(), self.model.with_head(head))

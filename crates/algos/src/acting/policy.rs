@@ -10,6 +10,7 @@ use crate::{Bounds, Cells, Distribution, Encoding, Fault, Head, Network, Setting
 
 /// What turns an observation into scores.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each policy, and acting reads it")]
 pub enum Body {
     /// A row of a table.
     Table(Table),

@@ -10,20 +10,20 @@
 
 use bellows_envs::{Batch, Purpose, Status, Stream, Transition, Value};
 use bellows_models::{
-    Activation, Adam, Mlp, MlpConfig, Model, HostVec, Penalty, HostBatch, Stored, definition::pick, double_td_target,
-    td_loss, td_target, threads,
+    Activation, Adam, HostBatch, HostVec, Mlp, MlpConfig, Model, Penalty, Stored, definition::pick,
+    double_td_target, td_loss, td_target, threads,
 };
 use burn::tensor::Tensor;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Algorithm, Kinds, Networks, Body, Head, Epsilon, Fault, Network, Policy, Priority, SettingError, Setup,
-    buffers::slot, read_loss,
-    greedy,
-    limits,
+    Agent, Algorithm, Body, Epsilon, Fault, Head, Kinds, Network, Networks, Policy, Priority,
+    SettingError, Setup,
     acting::network::identity,
+    buffers::slot,
     buffers::{Minibatch, Priorities, Replay},
+    greedy, limits, read_loss,
 };
 
 /// The settings of DQN.
@@ -119,7 +119,11 @@ impl Algorithm for Settings {
     const ACTIONS: Kinds = Kinds::Discrete;
     const PRESETS: &'static str = include_str!("../../../../assets/presets/dqn.toml");
 
-    fn build(&self, setup: &Setup<'_>, networks: &mut Networks<'_>) -> Result<Box<dyn Agent>, SettingError> {
+    fn build(
+        &self,
+        setup: &Setup<'_>,
+        networks: &mut Networks<'_>,
+    ) -> Result<Box<dyn Agent>, SettingError> {
         Ok(Box::new(Dqn::new(self.clone(), setup, networks)?))
     }
 }
@@ -151,7 +155,11 @@ struct Dqn {
 }
 
 impl Dqn {
-    fn new(settings: Settings, setup: &Setup<'_>, networks: &mut Networks<'_>) -> Result<Self, SettingError> {
+    fn new(
+        settings: Settings,
+        setup: &Setup<'_>,
+        networks: &mut Networks<'_>,
+    ) -> Result<Self, SettingError> {
         let actions = setup.actions();
         settings.check()?;
         let Settings { replay_size, batch_size, n_step, dueling, .. } = settings;
@@ -159,7 +167,8 @@ impl Dqn {
         let encoding = setup.encoding()?;
         let outputs = actions + usize::from(dueling);
         let layers = MlpConfig::new(encoding.width(), &settings.hidden, outputs);
-        let network = networks.build(layers.with_activation(settings.activation), batch_size as u64)?;
+        let network =
+            networks.build(layers.with_activation(settings.activation), batch_size as u64)?;
         Ok(Self {
             actions,
             online: Network::new(encoding, network.clone()),
@@ -212,7 +221,8 @@ impl Dqn {
                 || self.values(online, &batch.observations),
                 || known.unwrap_or_else(|| self.targets(batch)),
             );
-            let loss = td_loss(values.clone(), taken(batch), targets.clone(), weights, self.settings.loss);
+            let loss =
+                td_loss(values.clone(), taken(batch), targets.clone(), weights, self.settings.loss);
             (loss, (values, targets))
         });
         self.optimiser.step(&mut self.online.model, gradient);
@@ -342,9 +352,12 @@ mod tests {
 
     /// With `Q(s) = (s, 2s)` and `Q_target(s) = (3s, 1)`.
     fn linear_agent(settings: Settings, device: &Device) -> (Dqn, Minibatch) {
-        let linear =
-            |values: [f32; 4]| Mlp::from_values(MlpConfig::new(1, &[], 2), values.into(), device).into();
-        let mut agent = with_setup(&discrete(1, 2), |setup, networks| Dqn::new(settings, setup, networks).unwrap());
+        let linear = |values: [f32; 4]| {
+            Mlp::from_values(MlpConfig::new(1, &[], 2), values.into(), device).into()
+        };
+        let mut agent = with_setup(&discrete(1, 2), |setup, networks| {
+            Dqn::new(settings, setup, networks).unwrap()
+        });
         (agent.online.model, agent.target) =
             (linear([1.0, 2.0, 0.0, 0.0]), linear([3.0, 0.0, 0.0, 1.0]));
         let batch = Minibatch {
@@ -381,9 +394,12 @@ mod tests {
     #[test]
     fn a_dueling_policy_has_the_values_that_training_sees() {
         let settings = Settings { dueling: true, hidden: vec![], ..Settings::default() };
-        let mut agent = with_setup(&discrete(1, 2), |setup, networks| Dqn::new(settings, setup, networks).unwrap());
+        let mut agent = with_setup(&discrete(1, 2), |setup, networks| {
+            Dqn::new(settings, setup, networks).unwrap()
+        });
         let (widths, device) = (agent.target.head().config().clone(), agent.target.device());
-        agent.online.model = Mlp::from_values(widths, vec![1.0, 5.0, 10.0, 0.0, 0.0, 0.5], &device).into();
+        agent.online.model =
+            Mlp::from_values(widths, vec![1.0, 5.0, 10.0, 0.0, 0.0, 0.5], &device).into();
         for _ in 0..2 {
             let trained = agent.values(&agent.online.model, &HostBatch::Indices(vec![0].into()));
             assert_near(&trained.try_into_vec_as().unwrap(), &[8.5, 12.5]);
@@ -396,7 +412,9 @@ mod tests {
     fn a_random_action_is_held_for_half_of_hold_on_average() {
         let epsilon = Epsilon { start: 1.0, end: 1.0, steps: 0 };
         let settings = Settings { hold: 9, epsilon, hidden: vec![], ..Settings::default() };
-        let mut agent = with_setup(&discrete(1, 1000), |setup, networks| Dqn::new(settings, setup, networks).unwrap());
+        let mut agent = with_setup(&discrete(1, 1000), |setup, networks| {
+            Dqn::new(settings, setup, networks).unwrap()
+        });
         let mut actions = Batch::Indices(Vec::new());
         let taken = Vec::from_iter((0..5000).map(|_| {
             agent.act(&Batch::Indices(vec![0]), &mut actions).unwrap();
@@ -415,7 +433,8 @@ mod tests {
             ..Settings::default()
         };
         let spec = CartPole::default().spec();
-        let mut agent = with_setup(&spec, |setup, networks| Dqn::new(settings, setup, networks).unwrap());
+        let mut agent =
+            with_setup(&spec, |setup, networks| Dqn::new(settings, setup, networks).unwrap());
         let (seen, status) = (Value::Vector(&[0.1, 0.2, 0.3, 0.4]), Status::Running);
         let stay = |action| Transition {
             env: 0,

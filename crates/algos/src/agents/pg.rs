@@ -5,18 +5,17 @@
 
 use bellows_envs::{Batch, Space, Spec, Status, Transition, Value};
 use bellows_models::{
-    Activation, Adam, Model, HostVec, HostBatch, Stored, distributions::log_prob_and_entropy,
+    Activation, Adam, HostBatch, HostVec, Model, Stored, distributions::log_prob_and_entropy,
     squared_error,
 };
 use burn::tensor::{Tensor, activation::softmax};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Algorithm, Kinds, Networks, Fault, Policy, SettingError, Setup,
-    Actor, ActorConfig,
-    buffers::slot, read_loss,
-    inputs, limits,
- buffers::{Moments, discounted_returns},
+    Actor, ActorConfig, Agent, Algorithm, Fault, Kinds, Networks, Policy, SettingError, Setup,
+    buffers::slot,
+    buffers::{Moments, discounted_returns},
+    inputs, limits, read_loss,
 };
 
 /// An episode without a step limit may never end, so it is learned from in pieces this long.
@@ -89,7 +88,11 @@ impl Algorithm for Settings {
     const ACTIONS: Kinds = Kinds::Any;
     const PRESETS: &'static str = include_str!("../../../../assets/presets/pg.toml");
 
-    fn build(&self, setup: &Setup<'_>, networks: &mut Networks<'_>) -> Result<Box<dyn Agent>, SettingError> {
+    fn build(
+        &self,
+        setup: &Setup<'_>,
+        networks: &mut Networks<'_>,
+    ) -> Result<Box<dyn Agent>, SettingError> {
         limits::learning_rate(self.learning_rate)?;
         SettingError::unless_in("gamma", self.gamma, 0.0..=1.0)?;
         SettingError::unless_in("entropy", self.entropy, 0.0..=100.0)?;
@@ -101,7 +104,8 @@ impl Algorithm for Settings {
         limits::buffer("env.step_limit", rows, setup.spec)?;
 
         let Self { hidden, activation, initial_std, .. } = self;
-        let config = ActorConfig { hidden, activation: *activation, initial_std: *initial_std, rows };
+        let config =
+            ActorConfig { hidden, activation: *activation, initial_std: *initial_std, rows };
         let (actor, critic) = Actor::with_critic(&config, setup, networks)?;
         let optimiser = Adam::new(self.learning_rate, self.max_grad_norm);
         let (observations, draws) =
@@ -301,7 +305,8 @@ mod tests {
     #[test]
     fn each_step_is_weighted_before_the_sum() {
         for device in devices() {
-            let logits = Model::from(Mlp::from_values(MlpConfig::new(1, &[], 2), vec![0.0; 4], &device));
+            let logits =
+                Model::from(Mlp::from_values(MlpConfig::new(1, &[], 2), vec![0.0; 4], &device));
             let result = |kind, entropy| {
                 let settings = Settings { loss: kind, entropy, ..Settings::default() };
                 let (value, gradient) = logits.differentiate(|logits| {
@@ -313,8 +318,11 @@ mod tests {
                         &settings,
                     )
                 });
-                [&[value.into_scalar::<f32>()], &gradient.into_tensor().try_into_vec_as::<f32>().unwrap()[2..]]
-                    .concat()
+                [
+                    &[value.into_scalar::<f32>()],
+                    &gradient.into_tensor().try_into_vec_as::<f32>().unwrap()[2..],
+                ]
+                .concat()
             };
             assert_near(&result(Loss::Log, 0.0), &[2.5 * 2_f32.ln(), -0.25, 0.25]);
             assert_near(&result(Loss::Log, 0.5), &[1.5 * 2_f32.ln(), -0.25, 0.25]);

@@ -6,7 +6,7 @@
 
 use bellows_envs::{Batch, Purpose, Stream, Transition, Value};
 use bellows_models::{
-    Activation, Adam, Model, HostVec, HostBatch, Stored, Surrogate, squared_error, surrogate_loss,
+    Activation, Adam, HostBatch, HostVec, Model, Stored, Surrogate, squared_error, surrogate_loss,
     threads,
 };
 
@@ -14,11 +14,10 @@ use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Algorithm, Kinds, Networks, Encoding, Fault, Network, Policy, SettingError, Setup,
-    Actor, ActorConfig,
-    read_loss,
-    inputs, limits,
- buffers::{Moments, Rollout},
+    Actor, ActorConfig, Agent, Algorithm, Encoding, Fault, Kinds, Network, Networks, Policy,
+    SettingError, Setup,
+    buffers::{Moments, Rollout},
+    inputs, limits, read_loss,
 };
 
 /// A component that has hardly varied is not magnified past one over this.
@@ -112,12 +111,17 @@ impl Algorithm for Settings {
     const ACTIONS: Kinds = Kinds::Any;
     const PRESETS: &'static str = include_str!("../../../../assets/presets/ppo.toml");
 
-    fn build(&self, setup: &Setup<'_>, networks: &mut Networks<'_>) -> Result<Box<dyn Agent>, SettingError> {
+    fn build(
+        &self,
+        setup: &Setup<'_>,
+        networks: &mut Networks<'_>,
+    ) -> Result<Box<dyn Agent>, SettingError> {
         self.check()?;
         limits::buffer("rollout_size", self.rollout_size as u64, setup.spec)?;
         let Self { hidden, activation, initial_std, .. } = self;
         let rows = self.batch_size as u64;
-        let config = ActorConfig { hidden, activation: *activation, initial_std: *initial_std, rows };
+        let config =
+            ActorConfig { hidden, activation: *activation, initial_std: *initial_std, rows };
         let (actor, critic) = Actor::with_critic(&config, setup, networks)?;
         let optimiser = Adam::new(self.learning_rate, self.max_grad_norm);
         let mut agent = Ppo {

@@ -9,8 +9,8 @@ use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Algorithm, Kinds, Networks, Body, Epsilon, Fault, Head, Policy, SettingError, Setup, Table,
-    acting::grid::filled_table, epsilon_greedy, limits,
+    Agent, Algorithm, Body, Epsilon, Fault, Head, Kinds, Networks, Policy, SettingError, Setup,
+    Table, acting::grid::filled_table, epsilon_greedy, limits,
 };
 
 /// An adopted table counts as this well visited, so that a first step does not overwrite it.
@@ -56,7 +56,11 @@ impl Algorithm for Settings {
     const TAKES_MODULES: bool = false;
     const PRESETS: &'static str = include_str!("../../../../assets/presets/q-learning.toml");
 
-    fn build(&self, setup: &Setup<'_>, _: &mut Networks<'_>) -> Result<Box<dyn Agent>, SettingError> {
+    fn build(
+        &self,
+        setup: &Setup<'_>,
+        _: &mut Networks<'_>,
+    ) -> Result<Box<dyn Agent>, SettingError> {
         Ok(Box::new(QLearning::new(self.clone(), setup)?))
     }
 }
@@ -76,10 +80,7 @@ pub(super) struct QLearning {
 }
 
 impl QLearning {
-    pub(crate) fn new(
-        settings: Settings,
-        setup: &Setup<'_>,
-    ) -> Result<Self, SettingError> {
+    pub(crate) fn new(settings: Settings, setup: &Setup<'_>) -> Result<Self, SettingError> {
         limits::learning_rate(settings.learning_rate)?;
         SettingError::unless_in("rate_decay", settings.rate_decay, 0.0..=1.0)?;
         SettingError::unless_in("gamma", settings.gamma, 0.0..=1.0)?;

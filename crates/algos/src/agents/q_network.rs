@@ -4,13 +4,13 @@
 //! alone: no replay and no target network, which are what DQN adds. A terminal state is worth 0.
 
 use bellows_envs::{Batch, Purpose, Status, Stream, Transition, Value};
-use bellows_models::{Mlp, MlpConfig, HostVec, Penalty, Sgd, Stored, td_loss, td_target};
+use bellows_models::{HostVec, Mlp, MlpConfig, Penalty, Sgd, Stored, td_loss, td_target};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Algorithm, Kinds, Networks, Body, inputs, Fault, Head, Network, Policy, SettingError, Setup,
-    read_loss, epsilon_greedy, limits, acting::network::identity,
+    Agent, Algorithm, Body, Fault, Head, Kinds, Network, Networks, Policy, SettingError, Setup,
+    acting::network::identity, epsilon_greedy, inputs, limits, read_loss,
 };
 
 /// The settings of the Q-network.
@@ -55,7 +55,11 @@ impl Algorithm for Settings {
     const TAKES_MODULES: bool = false;
     const PRESETS: &'static str = include_str!("../../../../assets/presets/q-network.toml");
 
-    fn build(&self, setup: &Setup<'_>, _: &mut Networks<'_>) -> Result<Box<dyn Agent>, SettingError> {
+    fn build(
+        &self,
+        setup: &Setup<'_>,
+        _: &mut Networks<'_>,
+    ) -> Result<Box<dyn Agent>, SettingError> {
         limits::learning_rate(self.learning_rate)?;
         SettingError::unless_in("gamma", self.gamma, 0.0..=1.0)?;
         SettingError::unless_in("initial_value", self.initial_value, -1e9..=1e9)?;
@@ -127,8 +131,7 @@ impl Agent for QNetwork {
     }
 
     fn adopt(&mut self, policy: &Policy) -> Result<(), SettingError> {
-        let is_linear =
-            matches!(policy.body(), Body::Network(its) if its.model.head().config().hidden().is_empty());
+        let is_linear = matches!(policy.body(), Body::Network(its) if its.model.head().config().hidden().is_empty());
         let is_unbiased = policy.values().is_ok_and(|values| {
             values.iter().rev().take(policy.body().outputs()).all(|&bias| bias == 0.0)
         });

@@ -7,7 +7,7 @@
 
 use bellows_envs::{Batch, Purpose, Space, Status, Stream, Transition, Value};
 use bellows_models::{
-    Activation, Adam, Model, HostVec, HostBatch, Soft, Stored, MlpConfig, side_by_side, soft_loss,
+    Activation, Adam, HostBatch, HostVec, MlpConfig, Model, Soft, Stored, side_by_side, soft_loss,
     soft_target, squared_error, squash,
 };
 use bellows_policy::is_bounded;
@@ -17,11 +17,12 @@ use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Algorithm, Kinds, Networks, Body, Bounds, Fault, Head, Network, Policy, SettingError, Setup,
-    buffers::slot, read_loss,
-    limits,
+    Agent, Algorithm, Body, Bounds, Fault, Head, Kinds, Network, Networks, Policy, SettingError,
+    Setup,
     acting::network::identity,
+    buffers::slot,
     buffers::{Minibatch, Replay},
+    limits, read_loss,
 };
 
 /// The settings of SAC.
@@ -82,7 +83,11 @@ impl Algorithm for Settings {
     const ACTIONS: Kinds = Kinds::Continuous;
     const PRESETS: &'static str = include_str!("../../../../assets/presets/sac.toml");
 
-    fn build(&self, setup: &Setup<'_>, networks: &mut Networks<'_>) -> Result<Box<dyn Agent>, SettingError> {
+    fn build(
+        &self,
+        setup: &Setup<'_>,
+        networks: &mut Networks<'_>,
+    ) -> Result<Box<dyn Agent>, SettingError> {
         Ok(Box::new(Sac::new(self.clone(), setup, networks)?))
     }
 }
@@ -124,12 +129,20 @@ fn vectors(samples: &HostBatch) -> &HostVec {
 }
 
 impl Sac {
-    fn new(settings: Settings, setup: &Setup<'_>, networks: &mut Networks<'_>) -> Result<Self, SettingError> {
+    fn new(
+        settings: Settings,
+        setup: &Setup<'_>,
+        networks: &mut Networks<'_>,
+    ) -> Result<Self, SettingError> {
         let Space::Box { low, high } = setup.spec.actions.clone() else {
             unreachable!("sac claims continuous actions alone")
         };
         let has_bounds = low.iter().zip(&high).all(|(&low, &high)| is_bounded(low, high));
-        SettingError::unless(has_bounds, "env.id", "has unbounded actions, but sac needs bounds; use ppo")?;
+        SettingError::unless(
+            has_bounds,
+            "env.id",
+            "has unbounded actions, but sac needs bounds; use ppo",
+        )?;
         let Settings { replay_size, batch_size, n_step, .. } = settings;
         let replay = Replay::new([replay_size, batch_size, n_step], settings.gamma, setup.spec)?;
         limits::learning_rate(settings.learning_rate)?;
@@ -145,11 +158,16 @@ impl Sac {
             networks.build(layers.with_activation(settings.activation), batch_size as u64)
         };
         let actor = build(encoding.width(), 2 * low.len())?;
-        let critics = [build(encoding.width() + low.len(), 1)?, build(encoding.width() + low.len(), 1)?];
+        let critics =
+            [build(encoding.width() + low.len(), 1)?, build(encoding.width() + low.len(), 1)?];
         let optimiser = Adam::new(settings.learning_rate, f64::INFINITY);
         Ok(Self {
             actor: Network::new(encoding, actor),
-            critics: critics.map(|online| Critic { target: online.clone(), online, optimiser: optimiser.clone() }),
+            critics: critics.map(|online| Critic {
+                target: online.clone(),
+                online,
+                optimiser: optimiser.clone(),
+            }),
             optimiser,
             bounds: Bounds { low, high },
             log_temperature: libm::logf(settings.temperature as f32),

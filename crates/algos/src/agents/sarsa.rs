@@ -7,7 +7,7 @@ use bellows_envs::{Batch, Status, Transition, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Algorithm, Kinds, Networks, Fault, Policy, SettingError, Setup,
+    Agent, Algorithm, Fault, Kinds, Networks, Policy, SettingError, Setup,
     buffers::slot,
     q_learning::{self, QLearning},
 };
@@ -24,7 +24,11 @@ impl Algorithm for Settings {
     const TAKES_MODULES: bool = false;
     const PRESETS: &'static str = include_str!("../../../../assets/presets/sarsa.toml");
 
-    fn build(&self, setup: &Setup<'_>, _: &mut Networks<'_>) -> Result<Box<dyn Agent>, SettingError> {
+    fn build(
+        &self,
+        setup: &Setup<'_>,
+        _: &mut Networks<'_>,
+    ) -> Result<Box<dyn Agent>, SettingError> {
         let learner = QLearning::new(self.0.clone(), setup)?;
         Ok(Box::new(Sarsa { learner, promised: Vec::new() }))
     }

@@ -26,6 +26,7 @@ pub struct Priorities {
 }
 
 impl Priorities {
+    /// With no rows yet.
     pub fn new(settings: Priority) -> Self {
         Self { settings, sums: vec![0.0; 2], highest: 1.0 }
     }
@@ -42,6 +43,7 @@ impl Priorities {
         self.set(row, self.highest);
     }
 
+    /// Gives `row` the priority that follows from its latest `error`.
     pub fn reconsider(&mut self, row: usize, error: f32) {
         let priority = libm::powf(error.abs() + FLOOR, self.settings.alpha as f32);
         self.highest = self.highest.max(priority);

@@ -1,7 +1,7 @@
 //! Experience replay (Lin, 1992), of n-step returns.
 
 use bellows_envs::{Batch, Spec, Stream, Transition};
-use bellows_models::{HostVec, HostBatch};
+use bellows_models::{HostBatch, HostVec};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 

@@ -41,8 +41,8 @@ impl Rollout {
 
     /// Whether it has no steps.
     pub fn is_empty(&self) -> bool {
- self.marks.is_empty()
-}
+        self.marks.is_empty()
+    }
 
     /// Adds a step, with the draw behind its action.
     pub fn push(&mut self, step: &Transition<'_>, draw: Value<'_>, log_prob: f32) {

@@ -15,8 +15,8 @@ use bellows_models::{Blueprint, Device, load_onto};
 
 use super::{state::TrainerState, stopwatch::Stopwatch, validator::Occasion};
 use crate::{
-    Agent, Budget, Ending, Event, Fault, Play, Policy, Progress, SIDE_BY_SIDE, Checkpointed, Seconds,
-    SettingError, Sink, Snapshot, Stage, StateError, TrainError, Validation, Verdict, 
+    Agent, Budget, Checkpointed, Ending, Event, Fault, Play, Policy, Progress, SIDE_BY_SIDE,
+    Seconds, SettingError, Sink, Snapshot, Stage, StateError, TrainError, Validation, Verdict,
 };
 
 /// Reading the clock costs as much as a step of a table, so it is read once in this many quick steps.

@@ -197,6 +197,6 @@ fn exploration_goes_on_where_it_was_after_a_restore() {
     run(&mut first, steps(333)).unwrap();
     let (mut saved, device) = (Vec::new(), experiment.backend.open().unwrap().device);
     first.save(&mut saved).unwrap();
-    assert!(second.restore(&mut &saved[..], 2, &device).unwrap());
+    assert!(second.restore(&mut &saved[..], None, &device).unwrap());
     assert_eq!(run(&mut second, steps(500)).unwrap().1.metrics.last().unwrap()[1], Some(0.55));
 }

@@ -1,13 +1,13 @@
 //! What validation and evaluation cost, and what they play on.
 
 use std::{
-    cell::Cell,
     ops::ControlFlow,
+    sync::atomic::AtomicUsize,
     sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
 
 use bellows_algos::{Allowance, Played, Stage, Trainer, Validation};
-use bellows_envs::{CartPole, Env, Purpose, Seed, Spec, SyncVecEnv};
+use bellows_envs::{CartPole, Env, MakeEnv, Purpose, Seed, Spec, SyncVecEnv};
 use rand::RngExt;
 
 use crate::{Experiment, Probe, run, steps};
@@ -30,7 +30,7 @@ fn evaluate(probe: Probe, copies: usize, seed: u64, episodes: u64, steps: u64) -
 }
 
 /// Validates on the training copy.
-fn on_one_copy<'a>(experiment: &Experiment, make: &'a dyn Fn() -> Box<dyn Env>) -> Trainer<'a> {
+fn on_one_copy<'a>(experiment: &Experiment, make: MakeEnv<'a>) -> Trainer<'a> {
     let envs = Box::new(SyncVecEnv::new(make, experiment.count));
     Trainer::with_envs(experiment.agent(&make().spec()), envs, None, experiment.validation, Seed(0))
         .unwrap()
@@ -40,9 +40,8 @@ fn on_one_copy<'a>(experiment: &Experiment, make: &'a dyn Fn() -> Box<dyn Env>) 
 fn evaluation_does_not_favour_short_episodes() {
     let (short, long) =
         (Probe::new(10, |_, _| (0.0, 1.0, true)), Probe::new(10, |_, _| (0.0, 1.0, false)));
-    let flip = Cell::new(false);
-    let make =
-        || -> Box<dyn Env> { Box::new(if flip.replace(!flip.get()) { long } else { short }) };
+    let flip = AtomicBool::new(false);
+    let make = || -> Box<dyn Env> { Box::new(if flip.fetch_not(Relaxed) { long } else { short }) };
     let mut policy = Experiment::default().trainer(&short.maker()).agent().policy();
     let mut envs = SyncVecEnv::new(make, 128);
     let mut evaluate = |flow| {
@@ -87,7 +86,7 @@ fn validation_takes_at_most_its_share_or_one_episode() {
     let cartpole = || -> Box<dyn Env> { Box::new(CartPole::default()) };
     let (unlimited, slow) =
         (short_or_long(Spec::NO_LIMIT).maker(), Probe::new(3000, |_, _| (0.0, 1.0, false)).maker());
-    for (make, longest) in [(&cartpole as &dyn Fn() -> _, 500), (&unlimited, 10), (&slow, 3000)] {
+    for (make, longest) in [(&cartpole as MakeEnv<'_>, 500), (&unlimited, 10), (&slow, 3000)] {
         for budget in [300, 2000, 7777, 20_000] {
             let validation = Validation { share: 0.25, ..Validation::default() };
             let mut trainer =
@@ -104,9 +103,9 @@ fn validation_takes_at_most_its_share_or_one_episode() {
 
 #[test]
 fn validation_on_the_training_copy_waits_for_an_episode_to_end_and_changes_nothing() {
-    let made = Cell::new(0);
+    let made = AtomicUsize::new(0);
     let cartpole = || -> Box<dyn Env> {
-        made.set(made.get() + 1);
+        made.fetch_add(1, Relaxed);
         Box::new(CartPole::default())
     };
     for count in [1, 3] {
@@ -118,10 +117,10 @@ fn validation_on_the_training_copy_waits_for_an_episode_to_end_and_changes_nothi
         };
         let mut trainer =
             on_one_copy(&Experiment { count, validation, ..Experiment::default() }, &cartpole);
-        made.set(1);
+        made.store(1, Relaxed);
         run(&mut trainer, steps(777)).unwrap();
         let (_, seen) = run(&mut trainer, steps(2000)).unwrap();
-        assert_eq!(made.get(), count);
+        assert_eq!(made.load(Relaxed), count);
         let (_, routine) = seen.verdicts.split_last().unwrap();
         assert!(
             routine.len() >= 3

@@ -34,8 +34,9 @@ pub fn main_with<E: Env + 'static>(
 impl Registry {
     /// [`main`], with all that was added to this registry.
     pub fn main(self) -> ExitCode {
-        let is_extended =
-            self.algorithms.len() > ALGORITHMS.len() || !self.own_envs.is_empty() || !self.modules.is_empty();
+        let is_extended = self.algorithms.len() > ALGORITHMS.len()
+            || !self.own_envs.is_empty()
+            || !self.modules.is_empty();
         let program = std::env::var("BELLOWS_COMMAND").unwrap_or_else(|_| {
             let own = std::env::args_os().next().filter(|_| is_extended);
             own.map_or("bellows".into(), |program| text::quoted(&program.to_string_lossy()))
@@ -75,6 +76,8 @@ fn dispatch(command: Command, registry: &Arc<Registry>) -> Result<(), Error> {
             print::result(String::from_utf8_lossy(&script).trim_end())
         }
         Command::Work { arm, seed } => workers::worker::work(registry, &arm, seed),
-        Command::Task { study, index, count } => workers::worker::task(registry, &study, index, count.get()),
+        Command::Task { study, index, count } => {
+            workers::worker::task(registry, &study, index, count.get())
+        }
     }
 }

@@ -1,6 +1,9 @@
 //! Printing.
 
-use std::{fmt::Display, io::{self, Write}};
+use std::{
+    fmt::Display,
+    io::{self, Write},
+};
 
 use serde::Serialize;
 
@@ -24,4 +27,3 @@ pub fn json(value: &impl Serialize) -> Result<(), Error> {
 pub fn note(text: impl Display) {
     let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
 }
-

@@ -5,7 +5,12 @@ use clap::Parser;
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 
 use super::arguments::{Cli, Command};
-use crate::{catalog::ALGORITHMS, config::{Config, value}, error::Error, registry::Registry};
+use crate::{
+    catalog::ALGORITHMS,
+    config::{Config, value},
+    error::Error,
+    registry::Registry,
+};
 
 fn request(flags: &[&str]) -> Result<Config, Error> {
     request_for("dqn", flags)
@@ -170,7 +175,10 @@ fn every_preset_makes_an_agent_and_its_stored_file_resolves_to_itself() {
             }
             let file = tempfile::NamedTempFile::new().unwrap();
             std::fs::write(&file, config.to_toml()).unwrap();
-            assert_eq!(Config::stored(&config.registry, file.path()).unwrap().to_toml(), config.to_toml());
+            assert_eq!(
+                Config::stored(&config.registry, file.path()).unwrap().to_toml(),
+                config.to_toml()
+            );
         }
     }
 }

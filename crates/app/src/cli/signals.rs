@@ -2,7 +2,10 @@
 
 use std::{io, sync::Arc};
 
-use signal_hook::{consts::{SIGINT, SIGTERM}, flag};
+use signal_hook::{
+    consts::{SIGINT, SIGTERM},
+    flag,
+};
 
 use super::print;
 use crate::control::Control;
@@ -10,16 +13,16 @@ use crate::control::Control;
 /// A control that Ctrl-C, SIGTERM and a hang-up stop, and whose notes are printed.
 pub fn control() -> io::Result<Control> {
     let control = Control::default().with_listener(Arc::new(print::note));
-        let mut farewells = vec![SIGTERM];
-        #[cfg(unix)]
-        farewells.extend(Some(signal_hook::consts::SIGHUP).filter(|&signal| !is_ignored(signal)));
-        for signal in farewells {
-            flag::register(signal, Arc::clone(&control.unattended))?;
-            flag::register(signal, Arc::clone(&control.stop))?;
-        }
-        flag::register(SIGINT, Arc::clone(&control.stop))?;
-        Ok(control)
+    let mut farewells = vec![SIGTERM];
+    #[cfg(unix)]
+    farewells.extend(Some(signal_hook::consts::SIGHUP).filter(|&signal| !is_ignored(signal)));
+    for signal in farewells {
+        flag::register(signal, Arc::clone(&control.unattended))?;
+        flag::register(signal, Arc::clone(&control.stop))?;
     }
+    flag::register(SIGINT, Arc::clone(&control.stop))?;
+    Ok(control)
+}
 
 /// Under `nohup` a hang-up is ignored, and must stay so.
 #[cfg(unix)]

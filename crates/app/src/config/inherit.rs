@@ -1,6 +1,9 @@
 //! What `--init` takes over from the run that it starts from.
 
-use std::{path::{Path, PathBuf}, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use bellows_policy::{Body, Encoding};
 use bellows_runs::RunFolder;
@@ -65,7 +68,9 @@ impl Ancestor {
         }
 
         // The scaling may have been learned, so it is the policy's and not its run's that counts.
-        if let Body::Network { encoding: Encoding::Scaled { mean, std }, .. } = &policy_file::stored(&self.policy)?.policy.body {
+        if let Body::Network { encoding: Encoding::Scaled { mean, std }, .. } =
+            &policy_file::stored(&self.policy)?.policy.body
+        {
             let list = |values: &[f32]| {
                 Value::from(Vec::from_iter(values.iter().map(|&value| shortest(value))))
             };

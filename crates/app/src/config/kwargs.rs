@@ -19,7 +19,9 @@ pub fn check_name(key: &str, value: &Value) -> Result<(), Error> {
     let is_whole_table = [TRAINING, EVALUATION].contains(&key);
     if is_argument(key) && (key.ends_with('.') || (is_whole_table && !value.is_table())) {
         let table = key.trim_end_matches('.');
-        return Err(Error::request(format_args!("an argument needs its name, as in `{table}.NAME`")));
+        return Err(Error::request(format_args!(
+            "an argument needs its name, as in `{table}.NAME`"
+        )));
     }
     Ok(())
 }

@@ -6,7 +6,12 @@ use bellows_envs::LakeMap;
 use bellows_runs::read_limited;
 use toml::{Table, Value};
 
-use super::{kwargs, merge::{RoundTrip, merged}, shared::FORMAT, value};
+use super::{
+    kwargs,
+    merge::{RoundTrip, merged},
+    shared::FORMAT,
+    value,
+};
 use crate::{catalog::AlgoEntry, environment::Environment, error::Error, migration};
 
 const MAX_FILE_MIB: u64 = 1;
@@ -67,8 +72,8 @@ impl Layer {
 
     pub fn read(path: &Path) -> Result<Self, Error> {
         let mut table = read_table(path)?;
- migration::settings(&mut table);
- Ok(Self::in_file(path, &table))
+        migration::settings(&mut table);
+        Ok(Self::in_file(path, &table))
     }
 
     pub fn from_set(pairs: &[String]) -> Result<Self, Error> {
@@ -130,8 +135,11 @@ impl Layer {
                 BUDGETS.iter().any(is_set).then_some(BUDGETS),
                 INTERVALS.iter().any(|key| self.get(key).is_some()).then_some(INTERVALS),
             ];
-            let mut changes = Vec::from_iter(lifted.into_iter().flatten().flatten().map(|key| (key.into(), 0.into())));
-            let unbounded = BOUNDS.iter().filter(|(_, keys)| keys.iter().any(|key| self.get(key).is_some()));
+            let mut changes = Vec::from_iter(
+                lifted.into_iter().flatten().flatten().map(|key| (key.into(), 0.into())),
+            );
+            let unbounded =
+                BOUNDS.iter().filter(|(_, keys)| keys.iter().any(|key| self.get(key).is_some()));
             changes.extend(unbounded.map(|&(bound, _)| (bound.into(), f64::INFINITY.into())));
             for (key, given) in &self.settings {
                 let option = if kwargs::is_argument(key) {

@@ -9,7 +9,11 @@ use crate::error::Error;
 pub type RoundTrip<'a> = &'a dyn Fn(&Table) -> Result<Table, Error>;
 
 /// `base` with these `changes`, each under its dotted name.
-pub fn merged(base: &Table, changes: &[(String, Value)], check: RoundTrip<'_>) -> Result<Table, Error> {
+pub fn merged(
+    base: &Table,
+    changes: &[(String, Value)],
+    check: RoundTrip<'_>,
+) -> Result<Table, Error> {
     let changes = Vec::from_iter(changes.iter().flat_map(|(key, given)| match given {
         Value::Table(inner) if !inner.is_empty() && !kwargs::is_argument(key) => {
             value::flatten(&kwargs::nested(key, given.clone()))
@@ -44,12 +48,16 @@ fn fitted(table: Table, key: &str, given: &Value, check: RoundTrip<'_>) -> Resul
         let changed = with(table.clone(), key, &reading);
         match check(&changed) {
             // A later key may bring the rest of a table.
-            Err(error) if !error.to_string().contains("missing field") => refusal = refusal.or(Some(error)),
+            Err(error) if !error.to_string().contains("missing field") => {
+                refusal = refusal.or(Some(error))
+            }
             _ => return Ok(changed),
         }
     }
     Err(match value::at(&table, key).and_then(|present| expected(present, given)) {
-        Some(kind) => Error::request(format_args!("`{key}` must be {kind}, not {}", value::brief(given))),
+        Some(kind) => {
+            Error::request(format_args!("`{key}` must be {kind}, not {}", value::brief(given)))
+        }
         None => refusal.expect("there is a reading").within(format_args!("`{key}`")),
     })
 }

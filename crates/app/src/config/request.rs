@@ -1,6 +1,9 @@
 //! What a user asked for, and laying it over a preset.
 
-use std::{path::{Path, PathBuf}, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use super::{Config, Layer, inherit::Ancestor, resolved::last_env, value};
 use crate::{catalog::DEFAULT_PRESET, environment::Environment, error::Error, registry::Registry};
@@ -18,7 +21,12 @@ pub struct Request {
 
 impl Request {
     /// For what needs only an environment, which `named` names. Any algorithm's settings will do.
-    pub fn for_task(registry: &Arc<Registry>, config: Option<&Path>, set: &[String], named: Layer) -> Result<Self, Error> {
+    pub fn for_task(
+        registry: &Arc<Registry>,
+        config: Option<&Path>,
+        set: &[String],
+        named: Layer,
+    ) -> Result<Self, Error> {
         let mut layers = Vec::from_iter(config.map(Layer::read).transpose()?);
         layers.push(Layer::from_set(set)?);
         let of_task = |layer: &Layer| layer.only(|key| key.starts_with("env."));
@@ -31,7 +39,13 @@ impl Request {
             )));
         }
         let layers = layers.iter().map(of_task).chain([named]).collect();
-        Ok(Self { registry: Arc::clone(registry), algo: Some("ppo".into()), preset: None, init: None, layers })
+        Ok(Self {
+            registry: Arc::clone(registry),
+            algo: Some("ppo".into()),
+            preset: None,
+            init: None,
+            layers,
+        })
     }
 
     pub fn resolve(&self) -> Result<Config, Error> {
@@ -39,7 +53,8 @@ impl Request {
         let algo = self.algo.as_deref().ok_or(Error::request("name an algorithm, such as dqn"))?;
         let algo = registry.find_algorithm(algo)?;
         let ancestor = self.init.as_deref().map(|run| Ancestor::open(registry, run)).transpose()?;
-        let asked = last_env(registry, &self.layers)?.or(ancestor.as_ref().map(|run| run.config.env.clone()));
+        let asked = last_env(registry, &self.layers)?
+            .or(ancestor.as_ref().map(|run| run.config.env.clone()));
         let name = self.preset.as_deref().unwrap_or(DEFAULT_PRESET);
         let own = registry.own_envs.first().map(Environment::id);
         let preset = algo.preset(name, asked.as_ref().map(Environment::id), own)?;

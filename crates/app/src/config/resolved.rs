@@ -7,8 +7,14 @@ use bellows_models::Blueprint;
 use bellows_runs::{Contents, RunFolder};
 use toml::{Table, Value};
 
-use super::{Layer, kwargs, shared::{Common, TEST_EPISODES}, value};
-use crate::{catalog::AlgoEntry, environment::Environment, error::Error, policy_file, registry::Registry};
+use super::{
+    Layer, kwargs,
+    shared::{Common, TEST_EPISODES},
+    value,
+};
+use crate::{
+    catalog::AlgoEntry, environment::Environment, error::Error, policy_file, registry::Registry,
+};
 
 pub struct Config {
     pub common: Common,
@@ -25,10 +31,18 @@ fn own_settings(table: &Table) -> Table {
 
 impl Config {
     /// The defaults with `layers` laid over them.
-    pub(super) fn new(registry: &Arc<Registry>, algo: AlgoEntry, env: &Environment, layers: &[Layer]) -> Result<Self, Error> {
+    pub(super) fn new(
+        registry: &Arc<Registry>,
+        algo: AlgoEntry,
+        env: &Environment,
+        layers: &[Layer],
+    ) -> Result<Self, Error> {
         let (common, own) = (Common::defaults(algo.name, env), (algo.defaults)()?);
         if let Some(key) = own.keys().find(|key| Common::KEYS.contains(&key.as_str())) {
-            return Err(Error::request(format_args!("every run has the setting `{key}`, so {} needs another name for its own", algo.name)));
+            return Err(Error::request(format_args!(
+                "every run has the setting `{key}`, so {} needs another name for its own",
+                algo.name
+            )));
         }
         let table = common.table(env)?.into_iter().chain(own).collect();
         Self { common, env: env.clone(), algo, registry: Arc::clone(registry), table }.with(layers)
@@ -92,7 +106,10 @@ impl Config {
                 OF_THE_TEST.map(|key| format!("`{key}`")).join(", ")
             )));
         }
-        let named = env.map(|name| self.registry.find_env(name)).transpose()?.or(last_env(&self.registry, changes)?);
+        let named = env
+            .map(|name| self.registry.find_env(name))
+            .transpose()?
+            .or(last_env(&self.registry, changes)?);
         let env = named.unwrap_or_else(|| self.env.clone());
 
         // The run's `eval.kwargs` lie under the changes, whichever of the two tables those name.
@@ -152,7 +169,10 @@ impl Config {
 }
 
 /// The environment that the last layer to name one names.
-pub(super) fn last_env(registry: &Registry, layers: &[Layer]) -> Result<Option<Environment>, Error> {
+pub(super) fn last_env(
+    registry: &Registry,
+    layers: &[Layer],
+) -> Result<Option<Environment>, Error> {
     let id = layers.iter().rev().find_map(|layer| layer.get("env.id"));
     id.and_then(Value::as_str).map(|name| registry.find_env(name)).transpose()
 }

@@ -77,51 +77,66 @@ pub struct CheckpointSettings {
 }
 
 impl Common {
-/// The top-level keys that are not the algorithm's.
-pub const KEYS: [&str; 14] = ["format", "algo", "seed", "backend", "steps", "episodes", "init", "network", "report", "env", "input", "eval", "log", "checkpoint"];
+    /// The top-level keys that are not the algorithm's.
+    pub const KEYS: [&str; 14] = [
+        "format",
+        "algo",
+        "seed",
+        "backend",
+        "steps",
+        "episodes",
+        "init",
+        "network",
+        "report",
+        "env",
+        "input",
+        "eval",
+        "log",
+        "checkpoint",
+    ];
 
-pub fn defaults(algo: &str, env: &Environment) -> Self {
-    let solved = SOLVED.get(env.id().trim_start_matches("gym:")).and_then(Value::as_float);
-    let validation =
-        Validation { solved: solved.unwrap_or(f64::INFINITY), ..Validation::default() };
-    Self {
-        format: FORMAT,
-        algo: algo.into(),
-        seed: Seed(0),
-        backend: Backend::default(),
-        budget: Budget { steps: 50_000, episodes: 0 },
-        init: String::new(),
-        network: String::new(),
-        report: true,
-        env: EnvSettings {
-            id: env.id().into(),
-            count: 1,
-            train_limit: 0,
-            kwargs: Table::new(),
-            options: EnvOptions::default(),
-        },
-        input: Scaling::default(),
-        eval: EvalSettings {
-            episodes: TEST_EPISODES,
-            test_share: f64::INFINITY,
-            kwargs: Table::new(),
-            validation,
-        },
-        log: LogSettings { full_steps: 0 },
-        checkpoint: CheckpointSettings { seconds: 30.0 },
-    }
-}
-
-/// With every key that `env` reads, and no other.
-pub fn table(&self, env: &Environment) -> Result<Table, Error> {
-    let mut table = value::table(self)?;
-    for part in ["env", "eval"] {
-        if let Value::Table(settings) = &mut table[part] {
-            settings.retain(|key, _| !env.lacks(key));
+    pub fn defaults(algo: &str, env: &Environment) -> Self {
+        let solved = SOLVED.get(env.id().trim_start_matches("gym:")).and_then(Value::as_float);
+        let validation =
+            Validation { solved: solved.unwrap_or(f64::INFINITY), ..Validation::default() };
+        Self {
+            format: FORMAT,
+            algo: algo.into(),
+            seed: Seed(0),
+            backend: Backend::default(),
+            budget: Budget { steps: 50_000, episodes: 0 },
+            init: String::new(),
+            network: String::new(),
+            report: true,
+            env: EnvSettings {
+                id: env.id().into(),
+                count: 1,
+                train_limit: 0,
+                kwargs: Table::new(),
+                options: EnvOptions::default(),
+            },
+            input: Scaling::default(),
+            eval: EvalSettings {
+                episodes: TEST_EPISODES,
+                test_share: f64::INFINITY,
+                kwargs: Table::new(),
+                validation,
+            },
+            log: LogSettings { full_steps: 0 },
+            checkpoint: CheckpointSettings { seconds: 30.0 },
         }
     }
-Ok(table)
-}
+
+    /// With every key that `env` reads, and no other.
+    pub fn table(&self, env: &Environment) -> Result<Table, Error> {
+        let mut table = value::table(self)?;
+        for part in ["env", "eval"] {
+            if let Value::Table(settings) = &mut table[part] {
+                settings.retain(|key, _| !env.lacks(key));
+            }
+        }
+        Ok(table)
+    }
 
     pub fn check(&self) -> Result<(), SettingError> {
         SettingError::unless(self.format == FORMAT, "format", format_args!("must be {FORMAT}"))?;
@@ -140,4 +155,3 @@ Ok(table)
         self.eval.validation.check()
     }
 }
-

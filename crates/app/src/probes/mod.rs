@@ -7,7 +7,11 @@ mod tests;
 use bellows_models::Backend;
 
 use self::tasks::{PROBES, Pupil};
-use crate::{catalog::{AlgoEntry, Settings}, config::value, error::Error};
+use crate::{
+    catalog::{AlgoEntry, Settings},
+    config::value,
+    error::Error,
+};
 
 /// Trains `algorithm` for `steps` on each probe, in each pair of spaces that it claims. Fails with
 /// the first that it refuses or does not learn.
@@ -16,5 +20,7 @@ use crate::{catalog::{AlgoEntry, Settings}, config::value, error::Error};
 pub fn check<A: Settings>(algorithm: &A, steps: u64) -> Result<(), Error> {
     let (algo, settings) = (AlgoEntry::of::<A>(""), value::table(algorithm)?);
     let pupil = Pupil { algo, settings, module: None, device: Backend::cpu().open()?.device };
-    PROBES.iter().try_for_each(|probe| [1, 3].into_iter().try_for_each(|count| pupil.learns(probe, count, steps)))
+    PROBES.iter().try_for_each(|probe| {
+        [1, 3].into_iter().try_for_each(|count| pupil.learns(probe, count, steps))
+    })
 }

@@ -21,9 +21,24 @@ pub struct Probe {
 }
 
 pub const PROBES: [Probe; 6] = [
-    Probe { lesson: "the arm that pays", step_limit: 1, rule: |_, arm| (0, arm as f64, true), best: &[1] },
-    Probe { lesson: "the arm that costs nothing", step_limit: 1, rule: |_, arm| (0, -(arm as f64), true), best: &[0] },
-    Probe { lesson: "a choice that depends on the state", step_limit: 1, rule: |state, choice| (state, f64::from(state == choice), true), best: &[0, 1] },
+    Probe {
+        lesson: "the arm that pays",
+        step_limit: 1,
+        rule: |_, arm| (0, arm as f64, true),
+        best: &[1],
+    },
+    Probe {
+        lesson: "the arm that costs nothing",
+        step_limit: 1,
+        rule: |_, arm| (0, -(arm as f64), true),
+        best: &[0],
+    },
+    Probe {
+        lesson: "a choice that depends on the state",
+        step_limit: 1,
+        rule: |state, choice| (state, f64::from(state == choice), true),
+        best: &[0, 1],
+    },
     Probe {
         lesson: "that a late reward beats a small early one",
         step_limit: 9,
@@ -35,9 +50,19 @@ pub const PROBES: [Probe; 6] = [
         best: &[1],
     },
     // Staying is worth 1 / (1 - gamma) if the time-out leaves the state its value, and 1 if not.
-    Probe { lesson: "that a time-out is not an ending", step_limit: 1, rule: |_, choice| if choice == 0 { (0, 1.5, true) } else { (0, 1.0, false) }, best: &[1] },
+    Probe {
+        lesson: "that a time-out is not an ending",
+        step_limit: 1,
+        rule: |_, choice| if choice == 0 { (0, 1.5, true) } else { (0, 1.0, false) },
+        best: &[1],
+    },
     // Leaving costs more than a step of staying, so it is best only if the costs stop there.
-    Probe { lesson: "that nothing follows an ending on the step limit", step_limit: 1, rule: |_, choice| if choice == 0 { (0, -1.5, true) } else { (0, -1.0, false) }, best: &[0] },
+    Probe {
+        lesson: "that nothing follows an ending on the step limit",
+        step_limit: 1,
+        rule: |_, choice| if choice == 0 { (0, -1.5, true) } else { (0, -1.0, false) },
+        best: &[0],
+    },
 ];
 
 const ONE_HOT: [[f32; 2]; 2] = [[1.0, 0.0], [0.0, 1.0]];
@@ -98,16 +123,28 @@ impl Pupil {
         let mut specs = Vec::new();
         for observations in [boxed(2, 0.0, 1.0), Space::Discrete(2)] {
             for actions in [Space::Discrete(2), boxed(1, -3.0, 3.0)] {
-                specs.push(Spec { observations: observations.clone(), actions, step_limit: probe.step_limit });
+                specs.push(Spec {
+                    observations: observations.clone(),
+                    actions,
+                    step_limit: probe.step_limit,
+                });
             }
         }
         let [observations, actions] = self.algo.spaces;
-        specs.retain(|spec| observations.contains(&spec.observations) && actions.contains(&spec.actions));
+        specs.retain(|spec| {
+            observations.contains(&spec.observations) && actions.contains(&spec.actions)
+        });
         specs
     }
 
-    pub fn trainer(&self, probe: &Probe, spec: &Spec, count: usize) -> Result<Trainer<'static>, Error> {
-        let setup = Setup { spec, scaling: &Default::default(), seed: Seed(0), device: &self.device };
+    pub fn trainer(
+        &self,
+        probe: &Probe,
+        spec: &Spec,
+        count: usize,
+    ) -> Result<Trainer<'static>, Error> {
+        let setup =
+            Setup { spec, scaling: &Default::default(), seed: Seed(0), device: &self.device };
         let agent = (self.algo.agent)(&self.settings, &setup, self.module.as_ref())?;
         let env = ProbeEnv { probe: *probe, spec: spec.clone(), state: 0 };
         let envs = Box::new(SyncVecEnv::new(move || Box::new(env.clone()), count));

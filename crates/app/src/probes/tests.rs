@@ -4,7 +4,10 @@ use bellows_models::Backend;
 use serde::{Deserialize, Serialize};
 
 use super::tasks::{PROBES, Probe, Pupil};
-use crate::{catalog::ALGORITHMS, config::{kwargs, value}};
+use crate::{
+    catalog::ALGORITHMS,
+    config::{kwargs, value},
+};
 
 /// Laid over each algorithm's defaults, where it has such a key.
 const QUICK: &str = "
@@ -82,19 +85,29 @@ fn refusing_a_claimed_space_fails_the_probes() {
         const ABOUT: &'static str = "claims more than it does";
         const ACTIONS: Kinds = Kinds::Any;
 
-        fn build(&self, setup: &Setup<'_>, _: &mut Networks<'_>) -> Result<Box<dyn Agent>, SettingError> {
+        fn build(
+            &self,
+            setup: &Setup<'_>,
+            _: &mut Networks<'_>,
+        ) -> Result<Box<dyn Agent>, SettingError> {
             assert!(matches!(setup.spec.observations, Space::Box { .. }));
             dqn::Settings::default().agent(setup)
         }
     }
     let error = super::check(&Boastful {}, 500).unwrap_err().to_string();
-    assert!(error.starts_with("boastful, seeing") && error.contains("has continuous actions"), "{error}");
+    assert!(
+        error.starts_with("boastful, seeing") && error.contains("has continuous actions"),
+        "{error}"
+    );
 }
 
 #[test]
 fn a_nan_or_a_huge_reward_stops_every_algorithm_and_leaves_a_good_policy() {
     let faults = [
-        (Probe { rule: |_, _| (0, f64::NAN, true), ..PROBES[0] }, "at step 1, the environment gave the reward NaN"),
+        (
+            Probe { rule: |_, _| (0, f64::NAN, true), ..PROBES[0] },
+            "at step 1, the environment gave the reward NaN",
+        ),
         (Probe { rule: |_, _| (0, 1e300, true), ..PROBES[0] }, "diverged"),
     ];
     for pupil in pupils(Backend::cpu()) {
@@ -102,7 +115,11 @@ fn a_nan_or_a_huge_reward_stops_every_algorithm_and_leaves_a_good_policy() {
             let mut trainer = pupil.trainer(probe, &pupil.specs(probe)[0], 1).unwrap();
             let budget = Budget { steps: 300, episodes: 0 };
             let error = trainer.run(budget, &mut [], &Default::default()).unwrap_err();
-            assert!(error.to_string().contains(cause) && error.step <= 110, "{}: {error}", pupil.algo.name);
+            assert!(
+                error.to_string().contains(cause) && error.step <= 110,
+                "{}: {error}",
+                pupil.algo.name
+            );
             let values = trainer.last_good().unwrap().1.policy.values().unwrap();
             assert!(values.iter().all(|value| value.is_finite()));
         }

@@ -8,8 +8,14 @@ use bellows_runs::{
     checkpoint::{self, CheckpointError, FILES, Payload},
 };
 use serde::{Deserialize, Serialize};
+use toml::Table;
 
-use crate::{config::{Config, kwargs, value}, control::Control, error::Error, migration};
+use crate::{
+    config::{Config, kwargs, value},
+    control::Control,
+    error::Error,
+    migration,
+};
 
 /// The settings that may differ between a checkpoint and its resume, by the start of their names.
 const FREE: [&str; 8] = [
@@ -57,9 +63,33 @@ pub fn write(
     })
 }
 
+/// Refuses `config`, which comes from `source`, unless a run with the `stored` settings may go on under it.
+pub fn check_unchanged(stored: Table, config: &Config, source: &str) -> Result<(), Error> {
+    let [then, now] = [stored, config.portable()].map(|table| value::flatten(&table));
+    // Any other key that the checkpoint lacks is a setting that was added since.
+    let keys = then.iter().chain(now.iter().filter(|(key, _)| kwargs::is_argument(key)));
+    for (key, _) in keys.filter(|(key, _)| !FREE.iter().any(|free| key.starts_with(free))) {
+        let [then, now] = [&then, &now]
+            .map(|settings| settings.iter().find(|(own, _)| own == key).map(|(_, value)| value));
+        // As text, in which NaN equals itself.
+        if then.map(ToString::to_string) != now.map(ToString::to_string) {
+            let saved = then
+                .map_or(format!("no `{key}`"), |then| format!("`{key}` = {}", value::brief(then)));
+            return Err(Error::request(format_args!(
+                "it was saved with {saved}, which is not what {source} says"
+            )));
+        }
+    }
+    Ok(())
+}
+
 impl Found {
     /// The latest checkpoint that is whole, or `None` if there has never been one.
-    pub fn latest(folder: &RunFolder, config: &Config, control: &Control) -> Result<Option<Self>, Error> {
+    pub fn latest(
+        folder: &RunFolder,
+        config: &Config,
+        control: &Control,
+    ) -> Result<Option<Self>, Error> {
         let mut problems = Vec::new();
         for name in FILES.into_iter().filter(|name| folder.file(name).exists()) {
             let path = folder.file(name);
@@ -94,25 +124,11 @@ impl Found {
     fn read(payload: Payload, name: &'static str, config: &Config) -> Result<Self, Error> {
         let mut trainer = migration::checkpoint(payload)?;
         let header: Header = rmp_serde::from_read(&mut trainer).map_err(Error::request)?;
-        let [then, now] = [header.settings.parse().map_err(Error::request)?, config.portable()]
-            .map(|table| value::flatten(&table));
-        // Any other key that the checkpoint lacks is a setting that was added since.
-        let keys = then.iter().chain(now.iter().filter(|(key, _)| kwargs::is_argument(key)));
-        for (key, _) in keys.filter(|(key, _)| !FREE.iter().any(|free| key.starts_with(free))) {
-            let [then, now] = [&then, &now].map(|settings| {
-                settings.iter().find(|(own, _)| own == key).map(|(_, value)| value)
-            });
-            // As text, in which NaN equals itself.
-            if then.map(ToString::to_string) != now.map(ToString::to_string) {
-                let saved = then.map_or(format!("no `{key}`"), |then| {
-                    format!("`{key}` = {}", value::brief(then))
-                });
-                return Err(Error::request(format_args!(
-                    "it was saved with {saved}, which is not what {} says",
-                    RunFolder::CONFIG
-                )));
-            }
-        }
+        check_unchanged(
+            header.settings.parse().map_err(Error::request)?,
+            config,
+            RunFolder::CONFIG,
+        )?;
         Ok(Self { header, trainer, name })
     }
 

@@ -6,7 +6,13 @@ use bellows_envs::{
     gym::{Launch, Output},
 };
 
-use crate::{config::{Config, kwargs}, control::Control, environment::Environment, error::Error, text};
+use crate::{
+    config::{Config, kwargs},
+    control::Control,
+    environment::Environment,
+    error::Error,
+    text,
+};
 
 /// The copies of one run.
 pub struct Copies {
@@ -33,14 +39,15 @@ impl Copies {
         };
         // Where several copies can live together, validation and the test gain from a batch too.
         let is_batch = config.env.is_native() && count > 1 && training.is_repeatable();
-        let is_apart = config.env.is_built_in() || is_batch || !config.common.eval.kwargs.is_empty();
+        let is_apart =
+            config.env.is_built_in() || is_batch || !config.common.eval.kwargs.is_empty();
         let evaluation = is_apart.then(|| for_evaluation(config, control, output, false));
         let evaluation =
             evaluation.transpose().map_err(|error| error.within("with `eval.kwargs`"))?;
         let census = (!config.env.is_built_in()).then(|| {
             let more = if is_batch {
-", and as many for validation and the test"
-} else if is_apart {
+                ", and as many for validation and the test"
+            } else if is_apart {
                 ", and 1 more with `eval.kwargs` for validation and the test"
             } else {
                 ""
@@ -63,7 +70,7 @@ pub fn for_evaluation(
 ) -> Result<Box<dyn VecEnv>, Error> {
     let Some(launch) = launch(config, control, output) else {
         let count = if config.env.is_built_in() { SIDE_BY_SIDE } else { config.common.env.count };
- return native(config, count, control);
+        return native(config, count, control);
     };
     let kwargs = kwargs::for_python(&config.evaluation_kwargs().into());
     Ok(Box::new(Launch { kwargs, draws, ..launch }.start().map_err(refusal)?))

@@ -7,7 +7,13 @@ use bellows_algos::{Budget, Event, Progress, Sink};
 /// Shows a run as it goes.
 pub trait Observer: Sink {
     /// Training starts, or goes on `from` an earlier state.
-    fn begin(&mut self, _title: String, _metrics: &[&'static str], _: Budget, _from: &Progress) -> io::Result<()> {
+    fn begin(
+        &mut self,
+        _title: String,
+        _metrics: &[&'static str],
+        _: Budget,
+        _from: &Progress,
+    ) -> io::Result<()> {
         Ok(())
     }
 

@@ -7,7 +7,16 @@ use bellows_envs::EnvError;
 use bellows_models::Compute;
 use bellows_runs::{RunFolder, film::Video};
 
-use super::{Outcome, Summary, Test, checkpoint::{self, Header}, film::Showing, observer::{Callback, Observer}, recorder::Recorder, summary::SecondsByPart, test::Extent, view};
+use super::{
+    Outcome, Summary, Test,
+    checkpoint::{self, Header},
+    film::Showing,
+    observer::{Callback, Observer},
+    recorder::Recorder,
+    summary::SecondsByPart,
+    test::Extent,
+    view,
+};
 use crate::{config::Config, control::Control, error::Error, export::RENUMBERED, text};
 
 /// Who is watching.
@@ -78,7 +87,8 @@ impl Session<'_> {
             // A callback's stop on the last step ends no more than training.
             self.control.release();
         }
-        let mut afterwords = Vec::from_iter(self.test(&mut kept, &mut summary, !observer.fills_screen())?);
+        let mut afterwords =
+            Vec::from_iter(self.test(&mut kept, &mut summary, !observer.fills_screen())?);
         self.conclude(&mut summary, Some(&mut kept))?;
         observer.end(&summary.headline());
         if summary.updates == 0 && ending == Ending::Budget {
@@ -188,7 +198,7 @@ impl Session<'_> {
     fn salvage(&mut self, error: &TrainError) -> Error {
         let folder = self.recorder.path();
         let saved = match error.fault {
- _ if self.recorder.store.is_none() => None,
+            _ if self.recorder.store.is_none() => None,
             Fault::Device(_) => None,
             // The logs cannot be written, but a policy is small and may still fit.
             Fault::Sink(_) => {
@@ -198,7 +208,10 @@ impl Session<'_> {
             }
             // The agent is sound, and the environment may work again.
             Fault::Env(EnvError::Failed(_)) => self.save().ok().map(|()| {
-                format!("The run is saved; {} goes on with it.", self.config.registry.command("resume", &folder))
+                format!(
+                    "The run is saved; {} goes on with it.",
+                    self.config.registry.command("resume", &folder)
+                )
             }),
             _ => {
                 let good = self

@@ -8,8 +8,17 @@ use bellows_envs::{VecEnv, gym::Output};
 use bellows_models::{Backend, Compute, threads};
 use bellows_runs::{Lock, Logs, RunFolder, checkpoint};
 
-use super::{Outcome, Summary, checkpoint::Found, copies::Copies, recorder::Recorder, session::{Audience, Ended, Session}, stored::{has_sound_policies, open_policy}};
-use crate::{config::Config, control::Control, error::Error, folders, migration, policy_file, text};
+use super::{
+    Outcome, Summary,
+    checkpoint::{Found, check_unchanged},
+    copies::Copies,
+    recorder::Recorder,
+    session::{Audience, Ended, Session},
+    stored::{has_sound_policies, open_policy},
+};
+use crate::{
+    config::Config, control::Control, error::Error, folders, migration, policy_file, text,
+};
 
 /// A trainer at step 0, and what it was made with.
 pub struct Prepared {
@@ -43,8 +52,17 @@ pub fn train(
 }
 
 /// [`resume`], unless the run has nothing left to do.
-pub fn continued(config: &Config, folder: &RunFolder, audience: Audience<'_>, control: &Control) -> Result<Ended, Error> {
-    if folder.file("..").join(folders::ARM).exists() && Config::of(&config.registry, folder)?.common.budget != config.common.budget {
+pub fn continued(
+    config: &Config,
+    folder: &RunFolder,
+    audience: Audience<'_>,
+    control: &Control,
+) -> Result<Ended, Error> {
+    let stored = Config::of(&config.registry, folder)?;
+    check_unchanged(stored.portable(), config, "this request")
+        .map_err(|error| error.within(folder.path().display()))?;
+    if folder.file("..").join(folders::ARM).exists() && stored.common.budget != config.common.budget
+    {
         let problem = "it is one seed of a study, whose seeds share a budget; resume the study, or a copy of this folder";
         return Err(Error::request(problem).within(folder.path().display()));
     }
@@ -53,7 +71,9 @@ pub fn continued(config: &Config, folder: &RunFolder, audience: Audience<'_>, co
         return resume(config, folder, &folder.lock()?, audience, control);
     };
     if can_go_on && !has_sound_policies(folder) {
-        control.note("A policy file is missing or damaged, so it is written again from the checkpoint.");
+        control.note(
+            "A policy file is missing or damaged, so it is written again from the checkpoint.",
+        );
         return resume(config, folder, &folder.lock()?, audience, control);
     }
     let advice = if can_go_on { " A larger --steps or --episodes trains on." } else { "" };
@@ -112,7 +132,8 @@ pub fn resume(
 
 /// The policy file may hold a better policy than the checkpoint knows of.
 fn recover_kept(
-config: &Config,    folder: &RunFolder,
+    config: &Config,
+    folder: &RunFolder,
     trainer: &mut Trainer<'_>,
     compute: &Compute,
 ) -> Result<(), Error> {
@@ -123,7 +144,9 @@ config: &Config,    folder: &RunFolder,
         return Ok(());
     }
     let logged = || migration::kept_validation(folder, Summary::read(folder)?.kept_step?);
-    if kept.validation.is_none() && let Some(validation) = logged() {
+    if kept.validation.is_none()
+        && let Some(validation) = logged()
+    {
         kept = Snapshot { validation: Some(validation), ..kept };
         // The row that says so is about to be cut from the logs.
         folder.write(
@@ -169,8 +192,9 @@ impl Prepared {
                 "with `eval.kwargs` the environment has other spaces than in training",
             ));
         }
-        let init = (!common.init.is_empty())
-            .then(|| policy_file::open(common.init.as_ref(), &config.registry.modules, &compute.device));
+        let init = (!common.init.is_empty()).then(|| {
+            policy_file::open(common.init.as_ref(), &config.registry.modules, &compute.device)
+        });
         let init = init.transpose()?;
         if let Some(Snapshot { policy, .. }) = &init {
             if !policy.suits(spec) {
@@ -214,7 +238,8 @@ impl Prepared {
         let (store, stop) = (folder.cloned().zip(logs), control.stop.clone());
         let recorder = Recorder { store, callback, metric_names, stop, started, earlier };
         let building_seconds = building_seconds + built;
-        let session = Session { config, compute, trainer, recorder, is_study, control, building_seconds };
+        let session =
+            Session { config, compute, trainer, recorder, is_study, control, building_seconds };
         let threads = if config.common.backend == Backend::Wgpu { 1 } else { control.cores() };
         threads::with(threads, || session.run(&notes, observer))
     }

@@ -20,7 +20,12 @@ pub struct StoredRun {
 }
 
 /// The kept policy or, with `last`, that of the last step, which plays as the kept one does.
-pub fn open_policy(registry: &Registry, folder: &RunFolder, last: bool, device: &Device) -> Result<Snapshot, Error> {
+pub fn open_policy(
+    registry: &Registry,
+    folder: &RunFolder,
+    last: bool,
+    device: &Device,
+) -> Result<Snapshot, Error> {
     let Stored { policy, validation, statistics } = stored_policy(folder, last)?;
     let policy = Policy::from_description(policy, &registry.modules, device)
         .map_err(|problem| Error::Request(problem).within(folder.policy(last).display()))?;
@@ -30,7 +35,8 @@ pub fn open_policy(registry: &Registry, folder: &RunFolder, last: bool, device: 
 /// [`open_policy`] as plain numbers.
 pub fn stored_policy(folder: &RunFolder, last: bool) -> Result<Stored, Error> {
     let mut stored = policy_file::stored(&folder.policy(last))?;
-    let kept_samples = || policy_file::stored(&folder.policy(false)).is_ok_and(|kept| kept.policy.samples);
+    let kept_samples =
+        || policy_file::stored(&folder.policy(false)).is_ok_and(|kept| kept.policy.samples);
     stored.policy.samples |= last && stored.policy.distribution.is_some() && kept_samples();
     Ok(stored)
 }
@@ -45,7 +51,7 @@ impl StoredRun {
     pub fn open(
         config: Config,
         mut snapshot: Snapshot,
- steps: u64,
+        steps: u64,
         control: &Control,
         draws: bool,
     ) -> Result<Self, Error> {
@@ -76,13 +82,15 @@ impl StoredRun {
 
     /// The run's own kept or `last` policy, in its own environment.
     pub fn own(
- registry: &Arc<Registry>,        folder: &RunFolder,
+        registry: &Arc<Registry>,
+        folder: &RunFolder,
         last: bool,
         device: &Device,
         control: &Control,
         draws: bool,
     ) -> Result<Self, Error> {
-        let (config, snapshot) = (Config::of(registry, folder)?, open_policy(registry, folder, last, device)?);
+        let (config, snapshot) =
+            (Config::of(registry, folder)?, open_policy(registry, folder, last, device)?);
         Self::open(config, snapshot, Summary::steps_in(folder), control, draws)
     }
 

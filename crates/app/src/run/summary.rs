@@ -96,7 +96,10 @@ impl Summary {
         let bytes = read_limited(&folder.file(RunFolder::SUMMARY), 1).ok()?;
         let mut stored = serde_json::from_slice(&bytes).ok()?;
         migration::summary(&mut stored);
-        Some(Self { run: folder.path().display().to_string(), ..serde_json::from_value(stored).ok()? })
+        Some(Self {
+            run: folder.path().display().to_string(),
+            ..serde_json::from_value(stored).ok()?
+        })
     }
 
     /// The steps that the run in `folder` trained for, if it has ended.

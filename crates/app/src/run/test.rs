@@ -97,7 +97,7 @@ impl Test {
                 return ControlFlow::Break(());
             }
             if is_told && heartbeat.beats() {
- control.note(format!("testing, {} steps so far", text::count(steps)));
+                control.note(format!("testing, {} steps so far", text::count(steps)));
             }
             ControlFlow::Continue(())
         };

@@ -17,8 +17,8 @@ use super::{Outcome, Summary, film::Showing, test::all_states};
 use crate::{
     config::{Config, value},
     control::Control,
-    text,
     error::Error,
+    text,
 };
 
 /// The folder of a report's plots.

@@ -1,12 +1,25 @@
 //! Settings in a folder, and their run for each seed.
 
-use std::{fs, ops::Range, path::{Path, PathBuf}, sync::Arc, time::Duration};
+use std::{
+    fs,
+    ops::Range,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use bellows_runs::{FolderError, RunFolder, failed, write_whole};
 use serde::{Deserialize, Serialize};
 use toml::Table;
 
-use crate::{config::{Config, Layer, value}, control::Control, error::Error, folders, registry::Registry, run::{self, Audience, Outcome, Summary, Unobserved}};
+use crate::{
+    config::{Config, Layer, value},
+    control::Control,
+    error::Error,
+    folders,
+    registry::Registry,
+    run::{self, Audience, Outcome, Summary, Unobserved},
+};
 
 /// What sets an arm apart.
 #[derive(Clone, Serialize, Deserialize)]
@@ -78,35 +91,38 @@ impl Replicate<'_> {
         self.result().is_some_and(|summary| summary.ending == Outcome::Failed || is_whole())
     }
 
-/// Starts it or goes on with it. If another process has it, that one comes first.
-pub fn finish(&self, control: &Control) -> Result<(), Error> {
-    let config = self
-        .arm
-        .config
-        .with(&[Layer::new("the study", vec![("seed".into(), value::count(self.seed))])])?;
-    let claim = || match RunFolder::open(&self.path()) {
-        Ok(folder) => Ok(folder.lock().map(|lock| (folder, lock))),
-        Err(_) => config
-            .store(RunFolder::CONFIG, |contents| Ok(RunFolder::create_at(&self.path(), contents))),
-    };
-    let (folder, lock) = loop {
-        if control.is_stopped() {
-            return Err(Error::Interrupted);
+    /// Starts it or goes on with it. If another process has it, that one comes first.
+    pub fn finish(&self, control: &Control) -> Result<(), Error> {
+        let config = self
+            .arm
+            .config
+            .with(&[Layer::new("the study", vec![("seed".into(), value::count(self.seed))])])?;
+        let claim = || match RunFolder::open(&self.path()) {
+            Ok(folder) => Ok(folder.lock().map(|lock| (folder, lock))),
+            Err(_) => config.store(RunFolder::CONFIG, |contents| {
+                Ok(RunFolder::create_at(&self.path(), contents))
+            }),
+        };
+        let (folder, lock) = loop {
+            if control.is_stopped() {
+                return Err(Error::Interrupted);
+            }
+            match claim()? {
+                Err(FolderError::Busy(_)) => std::thread::sleep(Duration::from_millis(100)),
+                claimed => break claimed?,
+            }
+        };
+        if self.is_done() {
+            return Ok(());
         }
-        match claim()? {
-            Err(FolderError::Busy(_)) => std::thread::sleep(Duration::from_millis(100)),
-            claimed => break claimed?,
+        let audience = Audience { observer: &mut Unobserved, callback: None, is_study: true };
+        match run::resume(&config, &folder, &lock, audience, control) {
+            // A run that diverged is a result.
+            Err(_) if self.result().is_some_and(|summary| summary.ending == Outcome::Failed) => {
+                Ok(())
+            }
+            Ok(ended) if !ended.summary.is_final(&config) => Err(Error::Interrupted),
+            outcome => outcome.map(drop),
         }
-    };
-    if self.is_done() {
-        return Ok(());
     }
-    let audience = Audience { observer: &mut Unobserved, callback: None, is_study: true };
-    match run::resume(&config, &folder, &lock, audience, control) {
-        // A run that diverged is a result.
-        Err(_) if self.result().is_some_and(|summary| summary.ending == Outcome::Failed) => Ok(()),
-        Ok(ended) if !ended.summary.is_final(&config) => Err(Error::Interrupted),
-        outcome => outcome.map(drop),
-    }
-}
 }

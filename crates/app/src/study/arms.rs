@@ -4,7 +4,10 @@ use std::path::Path;
 
 use toml::{Table, Value};
 
-use super::{arm::Label, plan::{MAX_ARMS, check_size}};
+use super::{
+    arm::Label,
+    plan::{MAX_ARMS, check_size},
+};
 use crate::{
     config::{Config, Layer, Request, read_table, value},
     error::Error,

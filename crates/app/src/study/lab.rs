@@ -8,10 +8,19 @@ use bellows_runs::{RunFolder, report::Table, statistics};
 use serde_json::{Value, json};
 
 use super::{
-    arm::Label, Replicate,
+    Replicate,
+    arm::Label,
     statistics::{Tally, compare},
 };
-use crate::{config::{Config, Layer, Request}, control::Control, error::Error, policy_file::cpu, registry::Registry, run::{StoredRun, Summary, Test}, text};
+use crate::{
+    config::{Config, Layer, Request},
+    control::Control,
+    error::Error,
+    policy_file::cpu,
+    registry::Registry,
+    run::{StoredRun, Summary, Test},
+    text,
+};
 
 struct Experiment {
     name: &'static str,
@@ -73,7 +82,8 @@ fn last_test(tally: &Tally<'_>, summary: &Summary) -> Result<Option<Test>, Error
     }
     let folder = RunFolder::open(&Replicate { arm: tally.arm, seed: summary.seed }.path())?;
     let control = Control::default();
-    StoredRun::own(&tally.arm.config.registry, &folder, true, &cpu()?, &control, false)?.test(Seed(summary.seed), &control)
+    StoredRun::own(&tally.arm.config.registry, &folder, true, &cpu()?, &control, false)?
+        .test(Seed(summary.seed), &control)
 }
 
 /// In words, and as JSON.

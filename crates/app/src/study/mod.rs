@@ -11,7 +11,7 @@ mod space;
 mod statistics;
 pub mod threads;
 
-pub use arm::{Arm, Pool, Replicate};
+pub use arm::{Arm, Replicate};
 pub use arms::arms;
 pub use plan::{Kind, Study};
 pub use results::{Findings, Results};

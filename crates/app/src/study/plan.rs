@@ -1,12 +1,23 @@
 //! A study's folder: its arms and its seeds.
 
-use std::{ops::Range, path::{Path, PathBuf}, sync::Arc};
+use std::{
+    ops::Range,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use bellows_runs::{Lock, RunFolder};
 use serde::{Deserialize, Serialize};
 
 use super::arm::{Arm, Label, Replicate, check, store};
-use crate::{config::{Config, FORMAT, Layer, read_table, value}, control::Control, error::Error, folders, registry::Registry, run, text};
+use crate::{
+    config::{Config, FORMAT, Layer, read_table, value},
+    control::Control,
+    error::Error,
+    folders,
+    registry::Registry,
+    run, text,
+};
 
 const MAX_RUNS: u64 = 1_000_000;
 pub(super) const MAX_ARMS: usize = 256;

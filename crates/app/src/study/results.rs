@@ -14,7 +14,13 @@ use super::{
     Kind, Replicate, Study, lab,
     statistics::{Tally, compare, with_interval},
 };
-use crate::{control::Control, error::Error, policy_file::cpu, run::{self, StoredRun, Summary}, text};
+use crate::{
+    control::Control,
+    error::Error,
+    policy_file::cpu,
+    run::{self, StoredRun, Summary},
+    text,
+};
 
 /// A terminal lists this many failures and unfinished seeds of an arm; the CSV has them all.
 const LISTED: usize = 10;
@@ -80,7 +86,10 @@ impl<'a> Results<'a> {
     pub fn check_finished(&self, errors: Vec<String>) -> Result<(), Error> {
         let left = self.tallies.iter().map(|tally| tally.seeds.len() - tally.done().count());
         let count @ 1.. = left.sum::<usize>() else { return Ok(()) };
-        let resume = self.study.registry().command("resume", &self.study.folder.path().display().to_string());
+        let resume = self
+            .study
+            .registry()
+            .command("resume", &self.study.folder.path().display().to_string());
         let error = Error::Failed(format!("{} runs did not finish", text::count(count as u64)));
         let error = errors.into_iter().take(1).fold(error, Error::followed_by);
         Err(error.followed_by(format_args!("{resume} tries them again.")))
@@ -190,9 +199,7 @@ impl<'a> Results<'a> {
         let folder = &self.study.folder;
         let places = [("Study", folder.path().into()), ("Report", folder.file(RunFolder::REPORT))];
         text::labelled(
-            &places.map(|(heading, path): (_, PathBuf)| {
-                (heading, path.display().to_string())
-            }),
+            &places.map(|(heading, path): (_, PathBuf)| (heading, path.display().to_string())),
         )
     }
 
@@ -302,13 +309,13 @@ impl<'a> Results<'a> {
                     .filter_map(|summary| Some((summary.eval.as_ref()?.score.mean, summary))),
             );
             tested.sort_by(|a, b| a.0.total_cmp(&b.0));
-            let can_play =
-                config.env.is_native() && self.tallies.len() <= MOST_PLAYERS;
+            let can_play = config.env.is_native() && self.tallies.len() <= MOST_PLAYERS;
             let middle =
                 tested.get(tested.len() / 2).filter(|_| can_play).map(|(_, summary)| summary);
             // The figures stand without the picture, so a policy that is gone does not stop the report.
             let mut saved = middle.and_then(|summary| {
-                StoredRun::own(&config.registry, 
+                StoredRun::own(
+                    &config.registry,
                     &RunFolder::open(&path(summary)).ok()?,
                     false,
                     &cpu().ok()?,

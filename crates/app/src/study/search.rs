@@ -12,8 +12,22 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Findings, Kind, Results, Study, arm::{Arm, Label, Pool, Replicate, check, store}, merit::Merit, plan::claim, space::Dimension, statistics::with_interval};
-use crate::{config::{Config, FORMAT, Layer, read_table, value}, control::Control, error::Error, folders, registry::Registry, text};
+use super::{
+    Findings, Kind, Results, Study,
+    arm::{Arm, Label, Pool, Replicate, check, store},
+    merit::Merit,
+    plan::claim,
+    space::Dimension,
+    statistics::with_interval,
+};
+use crate::{
+    config::{Config, FORMAT, Layer, read_table, value},
+    control::Control,
+    error::Error,
+    folders,
+    registry::Registry,
+    text,
+};
 
 const MAX_TRIALS: u64 = 10_000;
 /// Trials are drawn this many at a time, however many cores there are, so that the result is the same.
@@ -118,7 +132,8 @@ impl Search {
             Error::request("the search has no winner yet; `resume` goes on with it")
                 .within(self.folder.path().display())
         };
-        Study::open(&self.start.registry,
+        Study::open(
+            &self.start.registry,
             RunFolder::open_marked(&self.folder.file(CONFIRMATION), &[folders::STUDY])
                 .map_err(unfinished)?,
         )
@@ -280,7 +295,8 @@ impl Search {
         let chosen = &if is_confirmed { tuned } else { start }.config;
         let path = self.folder.file(BEST);
         let is_intact = |stored: Config| stored.to_toml() == chosen.to_toml();
-        let is_edited = path.exists() && !Config::stored(&chosen.registry, &path).is_ok_and(is_intact);
+        let is_edited =
+            path.exists() && !Config::stored(&chosen.registry, &path).is_ok_and(is_intact);
         if force || !path.exists() {
             store(chosen, self.folder.path(), BEST)?;
         }
@@ -306,7 +322,12 @@ impl Search {
             ),
             ("Best", format!("{best} holds {held}")),
             ("Report", study.folder.file(RunFolder::REPORT).display().to_string()),
-            ("Next", self.start.registry.command(&format!("train {} --config", self.start.common.algo), &best)),
+            (
+                "Next",
+                self.start
+                    .registry
+                    .command(&format!("train {} --config", self.start.common.algo), &best),
+            ),
         ];
         let prose = format!(
             "Trial {} of {} won:\n{}\nAgainst the start, on {} fresh seeds:\n{}\n{}",

@@ -4,8 +4,8 @@ use bellows_runs::statistics::{self, Estimate};
 
 use super::{Arm, arm::Label};
 use crate::{
-    text,
     run::{Outcome, Summary},
+    text,
 };
 
 /// An arm, with a summary for each seed that is done.

@@ -20,6 +20,8 @@ pub fn train(runs: &[Replicate<'_>], control: &Control) -> Vec<String> {
     thread::scope(|scope| {
         let workers = Vec::from_iter((0..control.cores()).map(|_| scope.spawn(work)));
         let joined = workers.into_iter().map(|worker| worker.join());
-        joined.flat_map(|errors| errors.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        joined
+            .flat_map(|errors| errors.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
     })
 }

@@ -33,6 +33,12 @@ impl Gradient {
     }
 }
 
+impl From<Tensor<1>> for Gradient {
+    fn from(values: Tensor<1>) -> Self {
+        Self { values, module: None }
+    }
+}
+
 impl From<Mlp> for Model {
     fn from(head: Mlp) -> Self {
         Self::from_parts(None, head)
@@ -210,7 +216,7 @@ impl Model {
         gradient: Gradient,
         step: impl FnOnce(Tensor<1>, Tensor<1>) -> Tensor<1>,
     ) {
-        self.module = gradient.module;
+        self.module = gradient.module.or(self.module.take());
         self.update(|own| step(own, gradient.values));
     }
 

@@ -1,7 +1,7 @@
 //! Targets and losses.
 
 use bellows_models::{
-    self as fused, Device, HostBatch, HostVec, Mlp, MlpConfig, Penalty, Soft, Surrogate,
+    self as fused, Device, HostBatch, HostVec, Mlp, MlpConfig, Model, Penalty, Soft, Surrogate,
     definition, td_loss, td_target,
 };
 use burn::tensor::Tensor;
@@ -86,7 +86,7 @@ proptest! {
         let outputs = distinct(rows * 2 * size, seed);
         let (taken, drawn) = (indices(rows, 2 * size, seed), quarters(rows * size, seed ^ 1));
         for actions in &[HostBatch::Indices(taken), HostBatch::Vectors(drawn.into())] {
-            let [log_probs, _] = definition::log_prob_and_entropy(tensor(&outputs, [rows, 2 * size], &cpu()), actions);
+            let [log_probs, _] = fused::distributions::log_prob_and_entropy(tensor(&outputs, [rows, 2 * size], &cpu()), actions);
             let old_log_probs = floats(log_probs + vector(&quarters(rows, seed ^ 2), &cpu()) * 0.5).into();
             let batch = Surrogate { actions, old_log_probs: &old_log_probs, advantages: &quarters(rows, seed ^ 3).into(), clip: 0.2, entropy: 0.3 };
             assert_matches_definition!([(&outputs[..], [rows, 2 * size])], |via, [outputs]| via::surrogate_loss(outputs, &batch));
@@ -101,7 +101,7 @@ proptest! {
         let [noise, observations, rewards, discounts] = &[(size, 1), (2, 2), (1, 3), (1, 4)].map(|(width, part)| numbers(&distinct(rows * width, seed ^ part)));
         let critics = |like: &Tensor<2>| [5, 6].map(|part| {
             Mlp::new(MlpConfig::new(2 + size, &hidden, 1), &mut Xoshiro256PlusPlus::seed_from_u64(seed ^ part), &like.device().without_autodiff())
-        });
+        }).map(Model::from);
 
         for part in 0..3 {
             assert_matches_definition!([outputs], |via, [outputs]| {
@@ -121,8 +121,9 @@ proptest! {
 #[test]
 fn the_soft_value_matches_a_hand_worked_one() {
     for device in devices() {
-        let critic =
-            |values: [f32; 3]| Mlp::from_values(MlpConfig::new(2, &[], 1), values.into(), &device);
+        let critic = |values: [f32; 3]| {
+            Model::from(Mlp::from_values(MlpConfig::new(2, &[], 1), values.into(), &device))
+        };
         let (high, low) = (critic([0.0, 0.0, 9.0]), critic([4.0, 2.0, 0.0]));
         // The mean is 0.25 and the deviation 1, so noise of 0.25 gives the action tanh(0.5).
         let (outputs, quarter) = (tensor(&[0.25, 0.0], [1, 2], &device), &numbers(&[0.25]));

@@ -2,6 +2,7 @@
 
 mod constants;
 mod losses;
+mod modules;
 mod networks;
 
 use bellows_models::{Backend, Device, HostVec};

@@ -1,7 +1,7 @@
 //! Networks and their optimisers.
 
 use bellows_models::{
-    Activation, Adam, Backend, Device, HostBatch, Input, Mlp, MlpConfig, Rows,
+    Activation, Adam, Backend, Device, HostBatch, Input, Mlp, MlpConfig, Model, Rows, Sgd,
     definition::{self, AdamStep},
 };
 use burn::{module::Module, tensor::Tensor};
@@ -11,8 +11,8 @@ use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 use crate::{assert_close, cpu, devices, floats, numbers, quarters, tensor, vector};
 
 /// A network of one weight and one bias.
-fn tiny(values: [f32; 2], device: &Device) -> Mlp {
-    Mlp::from_values(MlpConfig::new(1, &[], 1), values.into(), device)
+fn tiny(values: [f32; 2], device: &Device) -> Model {
+    Mlp::from_values(MlpConfig::new(1, &[], 1), values.into(), device).into()
 }
 
 fn check_network(
@@ -41,7 +41,7 @@ fn check_network(
     let output = floats(output);
 
     for device in devices {
-        let network = Mlp::from_values(widths.clone(), values.clone(), &device);
+        let network = Model::from(Mlp::from_values(widths.clone(), values.clone(), &device));
         let input_tensor = tensor(&input, input_shape, &device);
         assert_close(&floats(network.forward(input_tensor.clone())), &output, &device);
 
@@ -51,7 +51,7 @@ fn check_network(
 
         let (_, gradient) =
             network.differentiate(|network| weigh(network.forward(input_tensor.clone())));
-        assert_close(&floats(gradient), &for_parameters, &device);
+        assert_close(&floats(gradient.into_tensor()), &for_parameters, &device);
 
         let tracked_input = input_tensor.autodiff().require_grad();
         let gradients = weigh(network.forward(tracked_input.clone())).backward();
@@ -59,12 +59,12 @@ fn check_network(
 
         let (_, gradient) = network
             .differentiate(|network| weigh(network.forward(&HostBatch::Vectors(numbers(&input)))));
-        assert_close(&floats(gradient), &for_parameters, &device);
+        assert_close(&floats(gradient.into_tensor()), &for_parameters, &device);
 
         // The next gradient is written over this one.
         let spoil = || {
             let stale = vector(&vec![f32::NAN; values.len()], &device);
-            Adam::new(0.0, 1.0).step(&mut network.clone(), stale);
+            Adam::new(0.0, 1.0).step(&mut network.clone(), stale.into());
         };
         let hot =
             Vec::from_iter((0..rows).map(|row| (row * row + seed as usize % 99) % widths.inputs()));
@@ -75,7 +75,7 @@ fn check_network(
             spoil();
             let (_, gradient) =
                 network.differentiate(|network| weigh(network.forward(input.clone())));
-            [floats(network.forward(input)), floats(gradient)].concat()
+            [floats(network.forward(input)), floats(gradient.into_tensor())].concat()
         };
         let expected = results(tensor(&Vec::from_iter(dense), input_shape, &device).into());
         assert_close(
@@ -155,12 +155,12 @@ proptest! {
         let expected = floats(definition::blend(state[0].clone(), vector(&other, &cpu()), [0.7, 0.3]));
 
         for device in devices() {
-            let mut network = Mlp::from_values(widths.clone(), start.clone(), &device);
+            let mut network = Model::from(Mlp::from_values(widths.clone(), start.clone(), &device));
             let (snapshot, mut adam) = (network.clone(), Adam::new(0.01, max_norm.into()));
             for gradient in &gradients {
-                adam.step(&mut network, vector(gradient, &device));
+                adam.step(&mut network, vector(gradient, &device).into());
             }
-            network.polyak_update(&Mlp::from_values(widths.clone(), other.clone(), &device), 0.3);
+            network.polyak_update(&Model::from(Mlp::from_values(widths.clone(), other.clone(), &device)), 0.3);
             assert_close(&network.values().unwrap(), &expected, &device);
             assert_eq!(snapshot.values().unwrap(), start, "a clone must not change with the original");
         }
@@ -179,12 +179,12 @@ fn a_network_matches_a_hand_worked_one() {
     for device in devices() {
         // Hidden units relu(x + 1) and relu(-x), then 2 * first + 3 * second - 1.
         let values = vec![1.0, -1.0, 1.0, 0.0, 2.0, 3.0, -1.0];
-        let network = Mlp::from_values(MlpConfig::new(1, &[2], 1), values, &device);
+        let network = Model::from(Mlp::from_values(MlpConfig::new(1, &[2], 1), values, &device));
         let input = || tensor(&[2.0, -3.0], [2, 1], &device);
-        assert_eq!(network.num_params(), 7);
+        assert_eq!(network.head().num_params(), 7);
         assert_eq!(floats(network.forward(input())), [5.0, 8.0]);
         let (_, gradient) = network.differentiate(|network| network.forward(input()).sum());
-        assert_eq!(floats(gradient), [4.0, -9.0, 2.0, 3.0, 3.0, 3.0, 2.0]);
+        assert_eq!(floats(gradient.into_tensor()), [4.0, -9.0, 2.0, 3.0, 3.0, 3.0, 2.0]);
     }
 }
 
@@ -202,10 +202,10 @@ fn a_transposed_or_sliced_input_is_read_in_its_own_order() {
 fn adam_matches_hand_worked_steps() {
     for device in devices() {
         let (mut network, mut adam) = (tiny([1.0, 1.0], &device), Adam::new(0.1, f64::INFINITY));
-        adam.step(&mut network, vector(&[2.0, -0.5], &device));
+        adam.step(&mut network, vector(&[2.0, -0.5], &device).into());
         assert_close(&network.values().unwrap(), &[0.9, 1.1], &device);
         // The first weight's corrected moments are now 0.18 / 0.19 and 0.003996 / 0.001999.
-        adam.step(&mut network, vector(&[0.0, -0.5], &device));
+        adam.step(&mut network, vector(&[0.0, -0.5], &device).into());
         assert_close(&network.values().unwrap(), &[0.832_994, 1.2], &device);
     }
 }
@@ -216,8 +216,8 @@ fn clipping_uses_the_norm_of_the_whole_gradient() {
         // Adam's first step ignores scale, so a second one shows what the first gradient became.
         let after = |first: [f32; 2], max_norm: f64| {
             let (mut network, mut adam) = (tiny([0.0; 2], &device), Adam::new(1.0, max_norm));
-            adam.step(&mut network, vector(&first, &device));
-            adam.step(&mut network, vector(&[-0.5, -0.5], &device));
+            adam.step(&mut network, vector(&first, &device).into());
+            adam.step(&mut network, vector(&[-0.5, -0.5], &device).into());
             network.values().unwrap()
         };
         assert_close(&after([3.0, 4.0], 1.0), &after([0.6, 0.8], f64::INFINITY), &device);
@@ -273,14 +273,14 @@ fn acting_on_the_cpu_allocates_no_buffer() {
 }
 
 #[test]
-fn gradient_descent_and_remixing_match_hand_worked_values() {
+fn gradient_descent_and_mixed_outputs_match_hand_worked_values() {
     for device in devices() {
         let mut network = tiny([1.0, 2.0], &device);
-        network.descend(vector(&[4.0, -2.0], &device), 0.5);
+        Sgd { learning_rate: 0.5 }.step(&mut network, vector(&[4.0, -2.0], &device).into());
         assert_eq!(network.values().unwrap(), [-1.0, 3.0]);
 
         let mut twice =
-            network.with_mixed_outputs(MlpConfig::new(1, &[], 2), |_, to| [2.0, 10.0][to]);
+            network.head().with_mixed_outputs(MlpConfig::new(1, &[], 2), |_, to| [2.0, 10.0][to]);
         twice.set_biases(1..2, 7.0);
         assert_eq!(twice.values().unwrap(), [-2.0, -10.0, 6.0, 7.0]);
     }

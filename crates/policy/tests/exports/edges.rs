@@ -155,7 +155,8 @@ fn parts_that_do_not_fit_are_refused() {
 fn a_policy_with_a_module_is_refused() {
     let mut policy = tied();
     let Body::Network { module, .. } = &mut policy.body else { unreachable!() };
-    *module = Some(Module { name: "eyes".into(), inputs: 3, outputs: 0, seed: 0, tensors: Vec::new() });
+    *module =
+        Some(Module { name: "eyes".into(), inputs: 3, outputs: 0, seed: 0, tensors: Vec::new() });
     assert_eq!(
         refusal(&policy, &[]).to_string(),
         "the policy has the Burn module `eyes`, which an export cannot hold; load it in Rust with \

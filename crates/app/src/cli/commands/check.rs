@@ -9,7 +9,14 @@ use bellows_envs::{
 };
 use serde::{Serialize, Serializer};
 
-use crate::{cli::{arguments::CheckArguments, print, signals}, config::{Config, Layer, Request}, run::{self, copies}, text, error::Error, registry::Registry};
+use crate::{
+    cli::{arguments::CheckArguments, print, signals},
+    config::{Config, Layer, Request},
+    error::Error,
+    registry::Registry,
+    run::{self, copies},
+    text,
+};
 
 const PLAY: Extent = Extent { steps: 5000, time: Duration::from_secs(3) };
 
@@ -29,8 +36,8 @@ fn as_object<S: Serializer>(facts: &[(&str, String)], to: S) -> Result<S::Ok, S:
 
 pub fn run(registry: &Arc<Registry>, arguments: &CheckArguments) -> Result<(), Error> {
     let named = Layer::new("ENV", vec![("env.id".into(), arguments.env.as_str().into())]);
-    let config =
-        Request::for_task(registry, arguments.config.as_deref(), &arguments.set, named)?.resolve()?;
+    let config = Request::for_task(registry, arguments.config.as_deref(), &arguments.set, named)?
+        .resolve()?;
     let control = signals::control()?;
     let mut findings = Findings { env: config.env.id().into(), ..Findings::default() };
     let outcome = match copies::launch(&config, &control, &Output::default()) {

@@ -8,7 +8,15 @@ use bellows_models::Backend;
 use bellows_runs::{RunFolder, test_scores};
 use serde::Serialize;
 
-use crate::{cli::{arguments::EvalArguments, print, signals}, config::{Config, Layer, MAX_TEST_EPISODES, value}, folders, run::{self, StoredRun, Summary, Test}, text, error::Error, registry::Registry};
+use crate::{
+    cli::{arguments::EvalArguments, print, signals},
+    config::{Config, Layer, MAX_TEST_EPISODES, value},
+    error::Error,
+    folders,
+    registry::Registry,
+    run::{self, StoredRun, Summary, Test},
+    text,
+};
 
 #[derive(Serialize)]
 struct Printed<'a> {

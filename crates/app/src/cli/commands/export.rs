@@ -5,7 +5,14 @@ use std::sync::Arc;
 use bellows_policy::file::Stored;
 use bellows_runs::RunFolder;
 
-use crate::{cli::{arguments::ExportArguments, print}, config::Config, export, folders, output, run, text, error::Error, registry::Registry};
+use crate::{
+    cli::{arguments::ExportArguments, print},
+    config::Config,
+    error::Error,
+    export, folders, output,
+    registry::Registry,
+    run, text,
+};
 
 pub fn run(registry: &Arc<Registry>, arguments: &ExportArguments) -> Result<(), Error> {
     let (folder, out) = (folders::open_run(&arguments.policy.run)?, &arguments.out);

@@ -3,13 +3,16 @@
 use bellows_envs::EnvOptions;
 use bellows_models::Backend;
 
-use crate::{catalog::GENERAL_PRESET, cli::print, environment::Environment, error::Error, registry::Registry};
+use crate::{
+    catalog::GENERAL_PRESET, cli::print, environment::Environment, error::Error, registry::Registry,
+};
 
 pub fn run(registry: &Registry) -> Result<(), Error> {
     let row = |name: &str, about: String| format!("  {name:<26}{about}");
     let mut lines = vec!["Algorithms".to_owned()];
     lines.extend(
-        registry.algorithms
+        registry
+            .algorithms
             .iter()
             .map(|algo| row(algo.name, format!("{} (default: {})", algo.about, algo.default_env))),
     );
@@ -17,7 +20,11 @@ pub fn run(registry: &Registry) -> Result<(), Error> {
     lines.push("\nEnvironments (--env)".into());
     for env in registry.envs() {
         let steps = env.native(&EnvOptions::default(), 1, 1)?.spec().longest_episode();
-        let about = if let Environment::BuiltIn(entry) = env { entry.about } else { "this program's own task" };
+        let about = if let Environment::BuiltIn(entry) = env {
+            entry.about
+        } else {
+            "this program's own task"
+        };
         lines.push(row(env.id(), format!("{about}, in episodes of up to {steps} steps")));
     }
 

@@ -13,7 +13,18 @@ use bellows_runs::{
     output::Kind,
 };
 
-use crate::{cli::{arguments::PlayArguments, display::Projector, print, signals}, folders, output, policy_file::cpu, run::{StoredRun, film::{Showing, Shown, pixels}}, text, error::Error, registry::Registry};
+use crate::{
+    cli::{arguments::PlayArguments, display::Projector, print, signals},
+    error::Error,
+    folders, output,
+    policy_file::cpu,
+    registry::Registry,
+    run::{
+        StoredRun,
+        film::{Showing, Shown, pixels},
+    },
+    text,
+};
 
 const MOST_STEPS: u64 = 5000;
 

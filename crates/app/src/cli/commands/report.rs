@@ -6,7 +6,18 @@ use std::{collections::BTreeSet, path::PathBuf};
 use bellows_algos::Stage;
 use bellows_runs::{RunFolder, output::Kind, report::Subject};
 
-use crate::{cli::{arguments::ReportArguments, print}, config::Config, control::Control, folders, output, policy_file::cpu, run::{self, StoredRun, Summary}, study::{Results, Search, Study}, text, error::Error, registry::Registry};
+use crate::{
+    cli::{arguments::ReportArguments, print},
+    config::Config,
+    control::Control,
+    error::Error,
+    folders, output,
+    policy_file::cpu,
+    registry::Registry,
+    run::{self, StoredRun, Summary},
+    study::{Results, Search, Study},
+    text,
+};
 
 /// More lines than this cannot be told apart; a study draws many seeds as a band.
 const MOST_RUNS: usize = 100;
@@ -22,7 +33,8 @@ pub fn run(registry: &Arc<Registry>, arguments: &ReportArguments) -> Result<(), 
     let (runs, studies): (Vec<_>, Vec<_>) =
         folders.iter().partition(|folder| folder.file(RunFolder::CONFIG).exists());
 
-    let mut subjects = runs.iter().map(|folder| subject(registry, folder)).collect::<Result<Vec<_>, _>>()?;
+    let mut subjects =
+        runs.iter().map(|folder| subject(registry, folder)).collect::<Result<Vec<_>, _>>()?;
     if BTreeSet::from_iter(subjects.iter().map(|(_, subject)| &subject.label)).len()
         < subjects.len()
     {
@@ -88,7 +100,8 @@ fn subject(registry: &Arc<Registry>, folder: &RunFolder) -> Result<(Config, Subj
     let (config, summary) = (Config::of(registry, folder)?, Summary::read(folder));
     let mut subject = run::subject(folder, &config, summary.as_ref());
     // A Python environment was filmed by its run, so Python is not needed.
-    if config.env.is_native() && config.module().is_ok() && folder.file(RunFolder::POLICY).exists() {
+    if config.env.is_native() && config.module().is_ok() && folder.file(RunFolder::POLICY).exists()
+    {
         let StoredRun { mut snapshot, mut envs, .. } =
             StoredRun::own(registry, folder, false, &cpu()?, &Control::default(), true)?;
         run::illustrate(&mut subject, &config, &mut snapshot, &mut Stage::of(&mut *envs))?;

@@ -4,7 +4,12 @@ use std::sync::Arc;
 
 use bellows_models::Backend;
 
-use crate::{cli::{arguments::ReproduceArguments, workers::slurm}, study::{Kind, Study, lab}, error::Error, registry::Registry};
+use crate::{
+    cli::{arguments::ReproduceArguments, workers::slurm},
+    error::Error,
+    registry::Registry,
+    study::{Kind, Study, lab},
+};
 
 pub fn run(registry: &Arc<Registry>, arguments: &ReproduceArguments) -> Result<(), Error> {
     let arms = lab::arms(registry, arguments.backend.unwrap_or(Backend::cpu()))?;

@@ -3,7 +3,15 @@
 use std::sync::Arc;
 
 use super::{study, train, tune};
-use crate::{cli::arguments::ResumeArguments, config::{Config, Layer}, folders, run, study::{Search, Study}, error::Error, registry::Registry};
+use crate::{
+    cli::arguments::ResumeArguments,
+    config::{Config, Layer},
+    error::Error,
+    folders,
+    registry::Registry,
+    run,
+    study::{Search, Study},
+};
 
 pub fn run(registry: &Arc<Registry>, arguments: &ResumeArguments) -> Result<(), Error> {
     let folder = folders::open_any(&arguments.run)?;
@@ -23,7 +31,8 @@ pub fn run(registry: &Arc<Registry>, arguments: &ResumeArguments) -> Result<(), 
             return Err(Error::request("a search keeps its budget; start another with `tune`"));
         }
         let lock = folder.lock()?;
-        return tune::carry_out(registry,
+        return tune::carry_out(
+            registry,
             &Search::open(registry, folder)?,
             &lock,
             workforce.jobs.or(arguments.threads),
@@ -33,5 +42,7 @@ pub fn run(registry: &Arc<Registry>, arguments: &ResumeArguments) -> Result<(), 
     }
 
     let config = Config::of(registry, &folder)?.with(&changes)?;
-    train::attend(&config, arguments.threads, output, |audience, control| run::continued(&config, &folder, audience, control))
+    train::attend(&config, arguments.threads, output, |audience, control| {
+        run::continued(&config, &folder, audience, control)
+    })
 }

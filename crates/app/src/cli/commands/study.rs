@@ -5,7 +5,17 @@ use std::sync::atomic::Ordering;
 
 use bellows_runs::Lock;
 
-use crate::{cli::{arguments::{StudyArguments, Workforce}, print, signals, workers::{pool, slurm}}, study::{self, Kind, Results, Study}, text, error::Error, registry::Registry};
+use crate::{
+    cli::{
+        arguments::{StudyArguments, Workforce},
+        print, signals,
+        workers::{pool, slurm},
+    },
+    error::Error,
+    registry::Registry,
+    study::{self, Kind, Results, Study},
+    text,
+};
 
 pub fn run(registry: &Arc<Registry>, arguments: &StudyArguments) -> Result<(), Error> {
     if arguments.run.set.iter().any(|pair| pair.split('=').next().map(str::trim) == Some("seed")) {

@@ -4,13 +4,19 @@ use std::sync::Arc;
 
 use bellows_runs::Lock;
 
-use crate::{cli::{arguments::TuneArguments, print, signals, workers::pool}, study::{Replicate, Search}, error::Error, registry::Registry};
+use crate::{
+    cli::{arguments::TuneArguments, print, signals, workers::pool},
+    error::Error,
+    registry::Registry,
+    study::{Replicate, Search},
+};
 
 pub fn run(registry: &Arc<Registry>, arguments: &TuneArguments) -> Result<(), Error> {
     let start = arguments.run.request(registry, Some(&arguments.algo))?.resolve()?;
     let (search, lock) =
         Search::create(start, &arguments.vary, arguments.trials, arguments.run.out.as_deref())?;
-    carry_out(registry,
+    carry_out(
+        registry,
         &search,
         &lock,
         arguments.jobs.or(arguments.run.threads),
@@ -20,7 +26,8 @@ pub fn run(registry: &Arc<Registry>, arguments: &TuneArguments) -> Result<(), Er
 }
 
 /// Does what is left of `search`, and prints its result. With `force` it replaces an edited result.
-pub fn carry_out(registry: &Registry,
+pub fn carry_out(
+    registry: &Registry,
     search: &Search,
     _: &Lock,
     jobs: Option<u64>,
@@ -28,7 +35,8 @@ pub fn carry_out(registry: &Registry,
     json: bool,
 ) -> Result<(), Error> {
     let control = signals::control()?;
-    let pool = |runs: &[Replicate<'_>], activity: &str| pool::train(runs, jobs, activity, &control.stop);
+    let pool =
+        |runs: &[Replicate<'_>], activity: &str| pool::train(runs, jobs, activity, &control.stop);
     let finding = search.run(&pool, force, &control).inspect_err(|error| {
         if *error != Error::Interrupted {
             return;

@@ -24,10 +24,8 @@ use burn_train::{
 
 #[cfg(unix)]
 use super::keyboard::Keyboard;
-use super::{
-    plots::{Plots, Point},
-    text,
-};
+use super::plots::{Plots, Point};
+use crate::text;
 
 /// Points go to Burn in bursts, since each message to its idle thread costs a wake-up.
 const REFRESH: Duration = Duration::from_millis(100);

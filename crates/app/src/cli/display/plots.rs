@@ -10,7 +10,7 @@ use std::{
 
 use bellows_algos::{Budget, Event, Progress};
 
-use super::text::{self, count};
+use crate::text::{self, count};
 
 /// A tick is the smallest power of ten that gives a budget no more ticks than this...
 const TICKS: u64 = 5000;

@@ -7,7 +7,7 @@ use std::{
 
 use bellows_envs::Episode;
 
-use super::text;
+use crate::text;
 
 /// Columns and rows, past which a picture only gets slower to draw.
 const LARGEST: (u16, u16) = (120, 36);

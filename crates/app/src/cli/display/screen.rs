@@ -31,7 +31,13 @@ impl Sink for Screen {
 }
 
 impl Observer for Screen {
-    fn begin(&mut self, title: String, metrics: &[&'static str], budget: Budget, from: &Progress) -> io::Result<()> {
+    fn begin(
+        &mut self,
+        title: String,
+        metrics: &[&'static str],
+        budget: Budget,
+        from: &Progress,
+    ) -> io::Result<()> {
         self.plain = Plain::new(metrics.into(), *from);
         self.dashboard = (self.wants_dashboard && Dashboard::is_possible())
             .then(|| Dashboard::open(title, metrics, budget, from, &self.control.stop))

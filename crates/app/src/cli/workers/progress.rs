@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
-use crate::{cli::print};
+use crate::cli::print;
 
 /// A bar on a terminal, and a line now and then elsewhere.
 pub struct Progress {

@@ -15,7 +15,12 @@ use std::{
 use bellows_runs::failed;
 
 use super::progress::Progress;
-use crate::{cli::{arguments::Workforce, print}, error::Error, study::{Replicate, Study}, text};
+use crate::{
+    cli::{arguments::Workforce, print},
+    error::Error,
+    study::{Replicate, Study},
+    text,
+};
 
 pub const LOGS: &str = "slurm";
 const SCRIPT: &str = "job.sh";

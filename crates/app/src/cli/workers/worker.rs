@@ -5,7 +5,13 @@ use std::{io, path::Path, sync::atomic::Ordering};
 
 use bellows_runs::RunFolder;
 
-use crate::{cli::signals, folders, study::{Arm, Replicate, Study}, error::Error, registry::Registry};
+use crate::{
+    cli::signals,
+    error::Error,
+    folders,
+    registry::Registry,
+    study::{Arm, Replicate, Study},
+};
 
 /// Trains one run. The study stops it by closing its standard input, as the study's death does too.
 pub fn work(registry: &Arc<Registry>, arm: &Path, seed: u64) -> Result<(), Error> {
@@ -19,7 +25,12 @@ pub fn work(registry: &Arc<Registry>, arm: &Path, seed: u64) -> Result<(), Error
 }
 
 /// Trains every `count`th run of a study, from the one at `index`.
-pub fn task(registry: &Arc<Registry>, study: &Path, index: usize, count: usize) -> Result<(), Error> {
+pub fn task(
+    registry: &Arc<Registry>,
+    study: &Path,
+    index: usize,
+    count: usize,
+) -> Result<(), Error> {
     let control = signals::control()?;
     let study = Study::open(registry, RunFolder::open_marked(study, &[folders::STUDY])?)?;
     let mut outcome = Ok(());
