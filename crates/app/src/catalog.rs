@@ -1,5 +1,7 @@
 //! The table of algorithms, and their presets.
 
+use std::any::TypeId;
+
 use bellows_algos::{
     Agent, Algorithm, Kinds, Setup, dqn, pg, ppo, q_learning, q_network, sac, sarsa,
 };
@@ -31,6 +33,7 @@ type MakeAgent = fn(&Table, &Setup<'_>, Option<&Blueprint>) -> Result<Box<dyn Ag
 /// An algorithm, without its type.
 #[derive(Clone, Copy)]
 pub struct AlgoEntry {
+    pub settings_type: TypeId,
     pub name: &'static str,
     pub about: &'static str,
     pub default_env: &'static str,
@@ -44,14 +47,24 @@ pub struct AlgoEntry {
     pub agent: MakeAgent,
 }
 
+macro_rules! built_in {
+    ($module:ident, $name:literal, $default_env:literal) => {
+        AlgoEntry {
+            default_env: $default_env,
+            presets: include_str!(concat!("../../../assets/presets/", $name, ".toml")),
+            ..AlgoEntry::of::<$module::Settings>()
+        }
+    };
+}
+
 pub const ALGORITHMS: &[AlgoEntry] = &[
-    AlgoEntry::of::<q_learning::Settings>("FrozenLake-v1"),
-    AlgoEntry::of::<sarsa::Settings>("FrozenLake-v1"),
-    AlgoEntry::of::<q_network::Settings>("FrozenLake-v1"),
-    AlgoEntry::of::<dqn::Settings>("CartPole-v1"),
-    AlgoEntry::of::<pg::Settings>("CartPole-v1"),
-    AlgoEntry::of::<ppo::Settings>("CartPole-v1"),
-    AlgoEntry::of::<sac::Settings>("Pendulum-v1"),
+    built_in!(q_learning, "q-learning", "FrozenLake-v1"),
+    built_in!(sarsa, "sarsa", "FrozenLake-v1"),
+    built_in!(q_network, "q-network", "FrozenLake-v1"),
+    built_in!(dqn, "dqn", "CartPole-v1"),
+    built_in!(pg, "pg", "CartPole-v1"),
+    built_in!(ppo, "ppo", "CartPole-v1"),
+    built_in!(sac, "sac", "Pendulum-v1"),
 ];
 
 /// Settings of one algorithm for one environment.
@@ -63,11 +76,16 @@ pub struct Preset {
 }
 
 impl AlgoEntry {
-    pub const fn of<A: Settings>(default_env: &'static str) -> Self {
+    pub const fn of<A: Settings>() -> Self {
         Self {
+            settings_type: TypeId::of::<A>(),
             name: A::NAME,
             about: A::ABOUT,
-            default_env,
+            default_env: match [A::OBSERVATIONS, A::ACTIONS] {
+                [_, Kinds::Continuous] => "Pendulum-v1",
+                [Kinds::Discrete, _] => "FrozenLake-v1",
+                _ => "CartPole-v1",
+            },
             spaces: [A::OBSERVATIONS, A::ACTIONS],
             takes_modules: A::TAKES_MODULES,
             presets: A::PRESETS,
@@ -76,15 +94,6 @@ impl AlgoEntry {
             agent: |settings, setup, module| {
                 Ok(value::read::<A>(settings)?.agent_with(setup, module)?)
             },
-        }
-    }
-
-    /// The simplest built-in task of the spaces that `A` claims.
-    pub fn simplest_env<A: Settings>() -> &'static str {
-        match [A::OBSERVATIONS, A::ACTIONS] {
-            [_, Kinds::Continuous] => "Pendulum-v1",
-            [Kinds::Discrete, _] => "FrozenLake-v1",
-            _ => "CartPole-v1",
         }
     }
 

@@ -38,9 +38,11 @@ impl Default for Registry {
 impl Registry {
     /// Adds an algorithm, or replaces the one of the same name.
     pub fn algorithm<A: Settings>(mut self) -> Self {
-        match self.algorithms.iter_mut().find(|entry| entry.name == A::NAME) {
-            Some(entry) => *entry = AlgoEntry::of::<A>(entry.default_env),
-            None => self.algorithms.push(AlgoEntry::of::<A>(AlgoEntry::simplest_env::<A>())),
+        let new = AlgoEntry::of::<A>();
+        match self.algorithms.iter_mut().find(|entry| entry.name == new.name) {
+            Some(entry) if entry.settings_type == new.settings_type => {}
+            Some(entry) => *entry = new,
+            None => self.algorithms.push(new),
         }
         self
     }

@@ -117,7 +117,6 @@ impl Algorithm for Settings {
     const NAME: &'static str = "dqn";
     const ABOUT: &'static str = "deep Q-learning with replay and a target network";
     const ACTIONS: Kinds = Kinds::Discrete;
-    const PRESETS: &'static str = include_str!("../../../../assets/presets/dqn.toml");
 
     fn build(
         &self,

@@ -86,7 +86,6 @@ impl Algorithm for Settings {
     const NAME: &'static str = "pg";
     const ABOUT: &'static str = "policy gradient, also called reinforce";
     const ACTIONS: Kinds = Kinds::Any;
-    const PRESETS: &'static str = include_str!("../../../../assets/presets/pg.toml");
 
     fn build(
         &self,

@@ -109,7 +109,6 @@ impl Algorithm for Settings {
     const NAME: &'static str = "ppo";
     const ABOUT: &'static str = "proximal policy optimisation";
     const ACTIONS: Kinds = Kinds::Any;
-    const PRESETS: &'static str = include_str!("../../../../assets/presets/ppo.toml");
 
     fn build(
         &self,

@@ -54,7 +54,6 @@ impl Algorithm for Settings {
     const ABOUT: &'static str = "Q-learning on a table";
     const ACTIONS: Kinds = Kinds::Discrete;
     const TAKES_MODULES: bool = false;
-    const PRESETS: &'static str = include_str!("../../../../assets/presets/q-learning.toml");
 
     fn build(
         &self,

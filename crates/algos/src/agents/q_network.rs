@@ -53,7 +53,6 @@ impl Algorithm for Settings {
     const ABOUT: &'static str = "Q-learning on one linear layer";
     const ACTIONS: Kinds = Kinds::Discrete;
     const TAKES_MODULES: bool = false;
-    const PRESETS: &'static str = include_str!("../../../../assets/presets/q-network.toml");
 
     fn build(
         &self,

@@ -81,7 +81,6 @@ impl Algorithm for Settings {
     const ABOUT: &'static str = "soft actor-critic, for continuous actions";
     const OBSERVATIONS: Kinds = Kinds::Continuous;
     const ACTIONS: Kinds = Kinds::Continuous;
-    const PRESETS: &'static str = include_str!("../../../../assets/presets/sac.toml");
 
     fn build(
         &self,

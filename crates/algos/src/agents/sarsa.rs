@@ -22,7 +22,6 @@ impl Algorithm for Settings {
     const ABOUT: &'static str = "on-policy learning on a table";
     const ACTIONS: Kinds = Kinds::Discrete;
     const TAKES_MODULES: bool = false;
-    const PRESETS: &'static str = include_str!("../../../../assets/presets/sarsa.toml");
 
     fn build(
         &self,

@@ -18,7 +18,7 @@ use crate::{
 ///
 /// A few thousand steps are enough, for small networks and a high learning rate.
 pub fn check<A: Settings>(algorithm: &A, steps: u64) -> Result<(), Error> {
-    let (algo, settings) = (AlgoEntry::of::<A>(""), value::table(algorithm)?);
+    let (algo, settings) = (AlgoEntry::of::<A>(), value::table(algorithm)?);
     let pupil = Pupil { algo, settings, module: None, device: Backend::cpu().open()?.device };
     PROBES.iter().try_for_each(|probe| {
         [1, 3].into_iter().try_for_each(|count| pupil.learns(probe, count, steps))
