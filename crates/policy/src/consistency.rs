@@ -55,8 +55,10 @@ fn check_network(
 ) -> Result<(), &'static str> {
     let mut width = encoding.width();
     require(width > 0, "it has no inputs")?;
-    if let Encoding::Scaled { std, .. } = encoding {
+    if let Encoding::Scaled { std, clip, .. } = encoding {
         require(std.len() == width, "`mean` and `std` differ in length")?;
+        let is_usable = |clip: f32| clip > 0.0 && clip.is_finite();
+        require(clip.is_none_or(is_usable), "its clip is not a positive number")?;
     }
     let first = layers.first().ok_or("it has no layer")?;
     if let Some(module) = module {

@@ -14,6 +14,9 @@ pub enum Encoding {
         mean: Vec<f32>,
         /// Divides each component.
         std: Vec<f32>,
+        /// Each input is then clamped to this far from 0. It must be positive and finite.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        clip: Option<f32>,
     },
 }
 
@@ -41,7 +44,7 @@ impl Encoding {
     /// If they are from another space.
     #[inline(always)]
     pub fn scale<'a>(&self, observations: impl Iterator<Item = &'a [f32]>, inputs: &mut [f32]) {
-        let Self::Scaled { mean, std } = self else {
+        let Self::Scaled { mean, std, clip } = self else {
             panic!("the policy reads indices, not vectors")
         };
         // A loop this short is several times as fast if its length is known.
@@ -52,6 +55,9 @@ impl Encoding {
             6 => scale(6, observations, [mean, std], inputs),
             8 => scale(8, observations, [mean, std], inputs),
             size => scale(size, observations, [mean, std], inputs),
+        }
+        if let Some(clip) = *clip {
+            inputs.iter_mut().for_each(|input| *input = input.clamp(-clip, clip));
         }
     }
 }
@@ -70,5 +76,37 @@ fn scale<'a>(
         for index in 0..size {
             inputs[index] = (inputs[index] - mean[index]) / std[index];
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scaled(clip: Option<f32>) -> Encoding {
+        Encoding::Scaled { mean: vec![10.0], std: vec![2.0], clip }
+    }
+
+    #[test]
+    fn the_clip_bounds_the_scaled_input_on_both_sides() {
+        for (clip, expected) in [(None, [2.0, 45.0, -55.0]), (Some(5.0), [2.0, 5.0, -5.0])] {
+            let mut inputs = [0.0; 3];
+            scaled(clip).scale([14.0, 100.0, -100.0].chunks(1), &mut inputs);
+            assert_eq!(inputs, expected);
+        }
+    }
+
+    #[test]
+    fn a_checkpoint_without_a_clip_has_none() {
+        #[derive(Serialize)]
+        enum Released {
+            Scaled { mean: [f32; 1], std: [f32; 1] },
+        }
+        let released = Released::Scaled { mean: [10.0], std: [2.0] };
+        for bytes in [rmp_serde::to_vec(&released), rmp_serde::to_vec_named(&released)] {
+            assert_eq!(rmp_serde::from_slice::<Encoding>(&bytes.unwrap()).unwrap(), scaled(None));
+        }
+        let bytes = rmp_serde::to_vec(&scaled(Some(5.0))).unwrap();
+        assert_eq!(rmp_serde::from_slice::<Encoding>(&bytes).unwrap(), scaled(Some(5.0)));
     }
 }

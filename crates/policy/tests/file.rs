@@ -20,7 +20,12 @@ fn layer(inputs: usize, outputs: usize, weight: f32) -> Layer {
 }
 
 fn scaled() -> Encoding {
-    Encoding::Scaled { mean: vec![10.0], std: vec![2.0] }
+    Encoding::Scaled { mean: vec![10.0], std: vec![2.0], clip: None }
+}
+
+fn clipped(clip: f32) -> Stored {
+    let encoding = Encoding::Scaled { mean: vec![10.0], std: vec![2.0], clip: Some(clip) };
+    stored(network(encoding, None, vec![layer(1, 1, 1.0)]), Head::Argmax)
 }
 
 fn network(encoding: Encoding, module: Option<Module>, layers: Vec<Layer>) -> Body {
@@ -70,11 +75,12 @@ fn sampling() -> Stored {
     Stored { policy, validation, statistics }
 }
 
-fn every_kind() -> [Stored; 6] {
+fn every_kind() -> [Stored; 7] {
     let squashed = Head::Squash(Bounds { low: vec![-1.0], high: vec![2.0] });
     let one_hot = network(Encoding::OneHot(5), Some(module(5)), vec![layer(2, 1, 1.0)]);
     [
         plain(1.0),
+        clipped(5.0),
         table(),
         stored(plain(1.0).policy.body, squashed),
         sampling(),
@@ -158,6 +164,8 @@ fn parts_that_do_not_fit_are_not_written() {
     let no_bounds = Head::Clip(Bounds { low: Vec::new(), high: Vec::new() });
     for (stored, expected) in [
         (layers(Vec::new()), "it has no layer"),
+        (clipped(0.0), "its clip is not a positive number"),
+        (clipped(f32::NAN), "its clip is not a positive number"),
         (layers(vec![layer(1, 2, 0.0), layer(3, 1, 0.0)]), "a layer's size is wrong"),
         (stored(table().policy.body, no_bounds), "each score needs bounds"),
         (with_module(|module| module.inputs = 2), "not as wide as its encoding"),

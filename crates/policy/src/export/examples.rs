@@ -117,7 +117,7 @@ fn candidates(body: &Body) -> Batch {
         (Body::Table(Table { cells: Cells::Grid(axes), .. }), _) => {
             axes.iter().map(|axis| [axis.low, axis.width * axis.bins as f32]).collect()
         }
-        (Body::Network { encoding: Encoding::Scaled { mean, std }, .. }, _) => {
+        (Body::Network { encoding: Encoding::Scaled { mean, std, .. }, .. }, _) => {
             mean.iter().zip(std).map(|(mean, std)| [mean - std, 2.0 * std]).collect()
         }
         _ => unreachable!("the rest read indices"),

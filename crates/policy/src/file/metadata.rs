@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Activation, Validated};
 
-/// A policy that neither samples, rounds nor has a module is written as format 1.
+/// A policy that neither samples, rounds, clips its inputs nor has a module is written as format 1.
 pub const FORMAT: u32 = 2;
 /// One key only: safetensors writes several in random order, and a seed must give the same bytes.
 pub const METADATA_KEY: &str = "bellows";

@@ -120,10 +120,16 @@ impl Reader<'_> {
             Input::Scaled => Encoding::Scaled {
                 mean: self.take("input.mean", &[width])?,
                 std: self.take("input.std", &[width])?,
+                clip: self.clip()?,
             },
             _ => Encoding::OneHot(width),
         };
         Ok(Body::Network { encoding, module, layers, activation: metadata.activation })
+    }
+
+    fn clip(&mut self) -> Result<Option<f32>, Error> {
+        let is_present = self.file.tensor("input.clip").is_ok();
+        is_present.then(|| Ok(self.take("input.clip", &[1])?[0])).transpose()
     }
 
     fn module(&mut self, facts: &ModuleFacts) -> Result<Module, Error> {

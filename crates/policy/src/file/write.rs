@@ -32,7 +32,11 @@ pub fn encode(stored: &Stored) -> Result<Vec<u8>, Error> {
     let head = writer.head(&policy.head);
     let distribution = policy.distribution.as_ref().map(|from| writer.distribution(from));
     let (samples, rounds) = (policy.samples, policy.rounds);
-    let format = if samples || rounds || module.is_some() { FORMAT } else { 1 };
+    let clips = matches!(
+        policy.body,
+        Body::Network { encoding: Encoding::Scaled { clip: Some(_), .. }, .. }
+    );
+    let format = if samples || rounds || clips || module.is_some() { FORMAT } else { 1 };
     let (validation, statistics) = (stored.validation, stored.statistics.clone());
     let extras = Extras { distribution, samples, rounds, validation, statistics, module };
 
@@ -85,9 +89,12 @@ impl<'a> Writer<'a> {
     }
 
     fn encoding(&mut self, encoding: &'a Encoding) -> Input {
-        let Encoding::Scaled { mean, std } = encoding else { return Input::OneHot };
+        let Encoding::Scaled { mean, std, clip } = encoding else { return Input::OneHot };
         self.vector("input.mean", mean);
         self.vector("input.std", std);
+        if let Some(clip) = clip {
+            self.vector("input.clip", vec![*clip]);
+        }
         Input::Scaled
     }
 

@@ -75,6 +75,29 @@ fn onnx_runtime_gives_ties_to_the_first() {
     assert_eq!(actions, Batch::Indices(vec![0, 1, 2]));
 }
 
+/// A policy whose action is its one input, some observations, and their actions.
+fn clipped() -> (Description, Batch, Batch) {
+    let encoding = Encoding::Scaled { mean: vec![10.0], std: vec![2.0], clip: Some(5.0) };
+    let column = |values: [f32; 3]| Batch::Vectors(values.map(|value| vec![value]).into());
+    let policy = linear(encoding, &[1.0], 1, Head::Clip(unbounded()));
+    (policy, column([14.0, 100.0, -100.0]), column([2.0, 5.0, -5.0]))
+}
+
+#[test]
+fn the_sources_clip_a_scaled_input() {
+    let (policy, observations, actions) = clipped();
+    for outcome in run_sources(&policy, &[], &observations) {
+        assert_eq!(outcome.actions, actions);
+    }
+}
+
+#[test]
+#[ignore = "needs Python with ONNX Runtime"]
+fn onnx_runtime_clips_a_scaled_input() {
+    let (policy, observations, actions) = clipped();
+    assert_eq!(harness::run_onnx(&Files::new(&policy, "").onnx, &observations), actions);
+}
+
 #[test]
 fn floats_keep_every_bit() {
     let values = [
@@ -101,7 +124,7 @@ fn floats_keep_every_bit() {
 #[test]
 fn the_self_test_notices_a_wrong_action() {
     // Observation 5 is scaled to 2, scores 0.5 and becomes 1 + 3 * 0.5.
-    let encoding = Encoding::Scaled { mean: vec![1.0], std: vec![2.0] };
+    let encoding = Encoding::Scaled { mean: vec![1.0], std: vec![2.0], clip: None };
     let continuous = linear(encoding, &[0.25], 1, Head::Clip(bounds(-2.0, 4.0)));
     let vector = |value| Value::Vector(vec![value]);
     let (index, indices) = (Value::Index, |index| Batch::Indices(vec![index]));
@@ -120,7 +143,7 @@ fn the_self_test_notices_a_wrong_action() {
 
 #[test]
 fn odd_sizes_and_numbers_compile_without_warnings() {
-    let scaled = Encoding::Scaled { mean: vec![0.0], std: vec![1.0] };
+    let scaled = Encoding::Scaled { mean: vec![0.0], std: vec![1.0], clip: None };
     let policies = [
         table(1, &[0.0], Head::Argmax),
         table(70_000, &vec![0.0; 70_000], Head::Argmax),
@@ -170,7 +193,7 @@ fn models_play_in_gymnasium() {
     let play = |policy, env_id, episodes| {
         harness::play_onnx(&Files::new(&policy, "").onnx, env_id, episodes, 0)
     };
-    let raw = |size| Encoding::Scaled { mean: vec![0.0; size], std: vec![1.0; size] };
+    let raw = |size| Encoding::Scaled { mean: vec![0.0; size], std: vec![1.0; size], clip: None };
 
     // Pushing the cart towards where the pole is falling keeps it up.
     let weights = [0.0, 0.1, 0.0, 0.5, 0.0, 10.0, 0.0, 2.0];

@@ -136,7 +136,8 @@ fn network(rng: &mut Rng, is_discrete: bool, widths: &[usize], activation: Activ
         (Encoding::OneHot(13), 13)
     } else {
         let std = (0..3).map(|_| rng.random_range(0.5..2.0)).collect();
-        (Encoding::Scaled { mean: floats(rng, 3, 1.0), std }, 3)
+        let clip = (activation == Activation::Tanh).then_some(1.5);
+        (Encoding::Scaled { mean: floats(rng, 3, 1.0), std, clip }, 3)
     };
     let mut layers = Vec::new();
     for &outputs in widths {

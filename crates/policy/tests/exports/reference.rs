@@ -95,9 +95,10 @@ fn inputs(encoding: &Encoding, observation: &Value) -> Vec<f64> {
         (Encoding::OneHot(count), Value::Index(hot)) => {
             (0..*count).map(|i| (i == *hot).into()).collect()
         }
-        (Encoding::Scaled { mean, std }, Value::Vector(vector)) => {
+        (Encoding::Scaled { mean, std, clip }, Value::Vector(vector)) => {
             let scale = |i: usize| (f64::from(vector[i]) - f64::from(mean[i])) / f64::from(std[i]);
-            (0..vector.len()).map(scale).collect()
+            let clip = clip.map_or(f64::INFINITY, f64::from);
+            (0..vector.len()).map(|i| scale(i).clamp(-clip, clip)).collect()
         }
         _ => panic!("the observation is of another kind"),
     }

@@ -53,6 +53,10 @@ const SCALE: &str = "    float units_0[@_OBSERVATION_SIZE];
         units_0[i] = (observation[i] - $_mean[i]) / $_std[i];
 ";
 
+const CLIP: &str = "    for (size_t i = 0; i < @_OBSERVATION_SIZE; i++)
+        units_0[i] = units_0[i] < -$_clip ? -$_clip : units_0[i] > $_clip ? $_clip : units_0[i];
+";
+
 const IS_CLOSE: &str = "\
 static inline int $_is_close(float found, float expected, float tolerance) {
     const float size = expected < 0.0f ? -expected : expected;
@@ -225,10 +229,14 @@ static inline int $_self_test(void);"
             self.tanh();
         }
         let mut steps = Vec::new();
-        if let Encoding::Scaled { mean, std } = encoding {
+        if let Encoding::Scaled { mean, std, clip } = encoding {
             self.vector("Subtracted from each component.", "mean", mean);
             self.vector("Divides each component.", "std", std);
             steps.push(SCALE.into());
+            if let Some(clip) = *clip {
+                self.store("How far from 0 an input may lie.", "float $_clip", float(clip));
+                steps.push(CLIP.into());
+            }
         }
         for (number, layer) in (1..).zip(layers) {
             let sums =

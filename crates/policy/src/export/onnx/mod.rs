@@ -112,11 +112,15 @@ fn network(
             let rows = graph.matrix("sums_1", &layers[0].one_hot_outputs(), layers[0].outputs);
             graph.apply("Gather", &[&rows, OBSERVATION])
         }
-        Encoding::Scaled { mean, std } => {
+        Encoding::Scaled { mean, std, clip } => {
             let mean = graph.vector("mean", mean.iter().copied());
             let std = graph.vector("std", std.iter().copied());
             let centred = graph.apply("Sub", &[OBSERVATION, &mean]);
-            let scaled = graph.apply("Div", &[&centred, &std]);
+            let mut scaled = graph.apply("Div", &[&centred, &std]);
+            if let Some(clip) = *clip {
+                let [low, high] = [-clip, clip].map(|bound| graph.scalar(bound));
+                scaled = graph.apply("Clip", &[&scaled, &low, &high]);
+            }
             dense(graph, 1, &layers[0], &scaled)
         }
     };

@@ -206,11 +206,15 @@ pub fn self_test() -> bool {{
             self.tanh();
         }
         let mut steps = String::new();
-        if let Encoding::Scaled { mean, std } = encoding {
+        if let Encoding::Scaled { mean, std, clip } = encoding {
             self.code.push(SCALE.into());
             self.vector("Subtracted from each component.", "MEAN", mean);
             self.vector("Divides each component.", "STD", std);
             steps += "    let units = scale(observation);\n";
+            if let Some(clip) = *clip {
+                self.store("How far from 0 an input may lie.", "CLIP", "f32", float(clip));
+                steps += "    let units = units.map(|unit| unit.clamp(-CLIP, CLIP));\n";
+            }
         }
         for (number, layer) in (1..).zip(layers) {
             let sums =
