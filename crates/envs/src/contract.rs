@@ -24,6 +24,9 @@ pub enum EnvError {
         /// The length that the space has.
         expected: usize,
     },
+    /// A field of the observation does not keep to its space, or is not finite.
+    #[error("in the environment's observation, {0}")]
+    ObservationField(String),
     /// The reward is not finite.
     #[error("the environment gave the reward {0}")]
     Reward(f64),
@@ -55,11 +58,7 @@ pub(crate) fn check_reward(reward: f64) -> Result<f64, EnvError> {
 
 #[inline(always)]
 pub(crate) fn check_observation(observation: Value<'_>, space: &Space) -> Result<(), EnvError> {
-    let finite = match observation {
-        Value::Index(_) => true,
-        Value::Vector(vector) => vector.iter().all(|value| value.is_finite()),
-    };
-    if finite && space.fits(observation) {
+    if observation.is_finite() && space.fits(observation) {
         Ok(())
     } else {
         Err(bad_observation(observation, space))
@@ -71,6 +70,10 @@ pub(crate) fn bad_observation(observation: Value<'_>, space: &Space) -> EnvError
     match (observation, space) {
         (Value::Vector(vector), Space::Box { low, .. }) if vector.len() != low.len() => {
             EnvError::ObservationSize { found: vector.len(), expected: low.len() }
+        }
+        (Value::Fields(row), Space::Fields(fields)) => {
+            let checked = row.check_fit(fields).and_then(|()| row.check_finite());
+            EnvError::ObservationField(checked.expect_err("the observation is bad"))
         }
         _ => EnvError::Observation(describe(observation)),
     }
@@ -86,5 +89,6 @@ fn describe(value: Value<'_>) -> String {
             format!("of {} numbers with {} at index {shown}", vector.len(), vector[shown])
         }
         Value::Vector(vector) => format!("{vector:?}"),
+        Value::Fields(_) => "made of fields".into(),
     }
 }

@@ -39,14 +39,11 @@ impl Spec {
     }
 
     /// Refuses a step limit of 0, a space that is empty or inverted, and actions that leave no choice.
-    /// Also refuses more than 1,000,000 discrete observations, 10,000 discrete actions or 100,000
-    /// numbers in a box.
+    /// Also refuses more than 1,000,000 discrete observations, 10,000 discrete actions, 100,000
+    /// numbers in a box or 100,000 numbers and categories in fields, and fields as actions.
     pub fn check(&self) -> Result<(), String> {
-        let spaces =
-            [("observation", &self.observations, 1_000_000), ("action", &self.actions, 10_000)];
-        for (name, space, most_indices) in spaces {
-            space.check(most_indices).map_err(|problem| format!("the {name} space {problem}"))?;
-        }
+        self.observations.check_as_observations()?;
+        self.actions.check_as_actions()?;
         if let Space::Box { low, .. } = &self.actions
             && self.fixed_actions().len() == low.len()
         {

@@ -82,6 +82,17 @@ pub trait VecEnv: Send {
         false
     }
 
+    /// Whether the observations are a [`Space::Box`](crate::Space::Box) of whole numbers only.
+    fn has_integer_observations(&self) -> bool {
+        false
+    }
+
+    /// The names of the parts of the simulator's observations that the agent does not see, because
+    /// they hold text or nothing.
+    fn omitted_fields(&self) -> &[String] {
+        &[]
+    }
+
     /// Whether the simulator counts a discrete space from another number than 0.
     fn is_renumbered(&self) -> bool {
         false

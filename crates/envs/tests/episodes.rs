@@ -159,6 +159,7 @@ fn the_first_release_s_draws_and_bits_are_kept() {
             let bits = match transition.next {
                 Value::Index(cell) => cell as u64,
                 Value::Vector(state) => state.iter().map(|value| u64::from(value.to_bits())).sum(),
+                Value::Fields(_) => unreachable!("no built-in environment has fields"),
             };
             digest.wrapping_mul(31).wrapping_add(bits)
         })

@@ -37,6 +37,7 @@ fn figures_move_within_the_picture_and_keep_their_kinds() {
             let action = match runner.spec().actions {
                 Space::Discrete(count) => Value::Index(stream.random_range(0..count)),
                 Space::Box { .. } => Value::Vector(&push),
+                Space::Fields(_) => unreachable!("actions have no fields"),
             };
             let status = runner.step(action).unwrap().status;
             let figures = runner.env().figures();

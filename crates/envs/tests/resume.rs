@@ -19,6 +19,7 @@ fn play(collector: &mut Collector, count: usize, steps: std::ops::Range<usize>) 
         let action = match actions {
             Space::Discrete(count) => Value::Index(step % 7 % count),
             Space::Box { .. } => Value::Vector(&push),
+            Space::Fields(_) => unreachable!("actions have no fields"),
         };
         format!("{:?}", stepping::step(collector, env, action))
     });

@@ -12,7 +12,8 @@ use serde_json::json;
 
 use super::{
     GymVecEnv, Output,
-    vec_env::{Description, Workers, parse, python_seed},
+    description::Description,
+    vec_env::{Workers, parse, python_seed},
     worker::Worker,
 };
 use crate::{EnvError, EnvOptions, Extent, Purpose, RandomPlay, Seed};

@@ -1,5 +1,6 @@
 //! Real Gymnasium environments, run by Python worker processes.
 
+mod description;
 mod launch;
 mod output;
 mod vec_env;

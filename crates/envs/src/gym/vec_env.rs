@@ -3,54 +3,19 @@
 use std::time::{Duration, Instant};
 
 use rand::RngExt;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
-use super::worker::{Operation, Worker};
+use super::{
+    description::Description,
+    worker::{Operation, Worker},
+};
 use crate::{
-    Batch, EnvError, Info, Outcomes, Picture, Space, Spec, Statistics, Status, Step, Stream, Value,
-    VecEnv,
+    Batch, EnvError, Info, Outcomes, Picture, Spec, Statistics, Status, Step, Stream, Value, VecEnv,
 };
 
 /// How long the copies may take to close, unless the run was stopped.
 const TIME_TO_CLOSE: Duration = Duration::from_secs(60);
-
-/// What a worker says of a copy that it has built.
-#[derive(Clone, PartialEq, Deserialize)]
-pub(super) struct Description {
-    observations: DescribedSpace,
-    actions: DescribedSpace,
-    step_limit: Option<u64>,
-    is_renumbered: bool,
-    has_integer_actions: bool,
-    may_have_statistics: bool,
-    renders: bool,
-    seconds_per_step: f32,
-}
-
-#[derive(Clone, PartialEq, Deserialize)]
-#[serde(untagged)]
-enum DescribedSpace {
-    Count(usize),
-    /// As bits, since JSON has no infinity.
-    Bounds([Vec<u32>; 2]),
-}
-
-impl Description {
-    pub fn spec(&self) -> Spec {
-        let [observations, actions] =
-            [&self.observations, &self.actions].map(|space| match space {
-                DescribedSpace::Count(count) => Space::Discrete(*count),
-                DescribedSpace::Bounds(bounds) => {
-                    let [low, high] = bounds
-                        .each_ref()
-                        .map(|bits| bits.iter().copied().map(f32::from_bits).collect());
-                    Space::Box { low, high }
-                }
-            });
-        Spec { observations, actions, step_limit: self.step_limit.unwrap_or(Spec::NO_LIMIT) }
-    }
-}
 
 /// Copies of a Gymnasium environment. Copy `n` lives in worker `n % processes`, and the workers
 /// step at the same time. Dropping this closes every copy.
@@ -106,6 +71,7 @@ fn write_value(value: Value<'_>, bytes: &mut Vec<u8>) {
     match value {
         Value::Index(index) => bytes.extend((index as u64).to_le_bytes()),
         Value::Vector(vector) => bytes.extend(vector.iter().flat_map(|value| value.to_le_bytes())),
+        Value::Fields(_) => unreachable!("a worker describes no action space with fields"),
     }
 }
 
@@ -120,6 +86,7 @@ fn read_value(bytes: &[u8], batch: &mut Batch, row: usize) {
                 *value = f32::from_le_bytes(*bytes);
             }
         }
+        Batch::Fields(columns) => columns.read_le_bytes(row, bytes),
     }
 }
 
@@ -298,6 +265,14 @@ impl VecEnv for GymVecEnv {
 
     fn has_integer_actions(&self) -> bool {
         self.description.has_integer_actions
+    }
+
+    fn has_integer_observations(&self) -> bool {
+        self.description.has_integer_observations
+    }
+
+    fn omitted_fields(&self) -> &[String] {
+        &self.description.omitted_fields
     }
 
     fn is_renumbered(&self) -> bool {

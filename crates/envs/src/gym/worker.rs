@@ -8,7 +8,8 @@
 //! | `Step` | Its slot and the action | The reward (f64), the status (u8), whether there is info (u8) and the observation |
 //! | `Call` | JSON: a method of `worker.py` and its arguments | What that returns |
 //!
-//! An index is a u64, and a vector its f32s. A reply of code 1 holds the text of a failure.
+//! An index is a u64, and a vector its f32s. Fields lie end to end, each as u8s, i64s or f32s.
+//! A reply of code 1 holds the text of a failure.
 
 use std::{
     ffi::OsStr,
@@ -26,10 +27,11 @@ use super::output::{Output, Tee, one_line};
 use crate::EnvError;
 
 /// The package that a worker runs, each module after those that it imports.
-const MODULES: [(&str, &str); 10] = [
+const MODULES: [(&str, &str); 11] = [
     ("errors", include_str!("bellows_link/errors.py")),
     ("process", include_str!("bellows_link/process.py")),
     ("attributes", include_str!("bellows_link/attributes.py")),
+    ("fields", include_str!("bellows_link/fields.py")),
     ("spaces", include_str!("bellows_link/spaces.py")),
     ("seeding", include_str!("bellows_link/seeding.py")),
     ("statistics", include_str!("bellows_link/statistics.py")),

@@ -114,6 +114,7 @@ pub(crate) fn random_action<'a>(
             );
             Value::Vector(vector)
         }
+        Space::Fields(_) => panic!("only observations may have fields, as `Spec::check` tells"),
     }
 }
 
@@ -127,6 +128,9 @@ fn between(low: f32, high: f32, share: f32) -> f32 {
 }
 
 pub(crate) fn check_bounds(observation: Value<'_>, space: &Space) -> Result<(), String> {
+    if let (Value::Fields(row), Space::Fields(fields)) = (observation, space) {
+        return row.check_fit(fields).and_then(|()| row.check_bounds(fields));
+    }
     if let (Value::Vector(values), Space::Box { low, high }) = (observation, space) {
         for (index, ((value, low), high)) in values.iter().zip(low).zip(high).enumerate() {
             if !(low..=high).contains(&value) {

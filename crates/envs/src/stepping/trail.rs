@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Batch, Episode, Space, Spec, Stream, Value, VecEnv, VecRunner};
+use crate::{Batch, Episode, Field, Space, Spec, Stream, Value, VecEnv, VecRunner};
 
 const MOST_STEPS: usize = 1_000_000;
 /// Bounds the memory that very wide actions take.
@@ -35,10 +35,11 @@ pub(crate) struct SavedEnv {
 }
 
 /// A space without its bounds, which some formats cannot hold when they are infinite.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 enum Size {
     Discrete(usize),
     Box(usize),
+    Fields(Vec<Field>),
 }
 
 impl Trail {
@@ -53,6 +54,7 @@ impl Trail {
                 values.reserve(RESERVED_NUMBERS);
                 (*size).max(1)
             }
+            Batch::Fields(_) => panic!("only observations may have fields, as `Spec::check` tells"),
         };
         let capacity = if envs.is_repeatable() { MOST_STEPS.min(MOST_NUMBERS / width) } else { 0 };
         Self { origin, actions, capacity, steps: 0 }
@@ -135,9 +137,9 @@ impl SavedEnv {
         if self.sizes[0] != observations {
             return Err(format!("its observations are not {}", spec.observations));
         }
-        let recorded_fit = match (&self.actions, actions) {
+        let recorded_fit = match (&self.actions, &actions) {
             (None, _) | (Some(Batch::Indices(_)), Size::Discrete(_)) => true,
-            (Some(Batch::Vectors { size, .. }), Size::Box(width)) => *size == width,
+            (Some(Batch::Vectors { size, .. }), Size::Box(width)) => size == width,
             _ => false,
         };
         if self.sizes[1] != actions || !recorded_fit {
@@ -151,5 +153,6 @@ fn sizes(spec: &Spec) -> [Size; 2] {
     [&spec.observations, &spec.actions].map(|space| match space {
         Space::Discrete(count) => Size::Discrete(*count),
         Space::Box { low, .. } => Size::Box(low.len()),
+        Space::Fields(fields) => Size::Fields(fields.iter().map(Field::without_bounds).collect()),
     })
 }

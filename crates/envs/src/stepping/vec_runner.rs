@@ -1,7 +1,7 @@
 //! Playing episodes in a batch of copies.
 
 use crate::{
-    Batch, EnvError, Episode, Outcomes, Spec, Status, Stream, Value, VecEnv,
+    Batch, EnvError, Episode, Outcomes, Space, Spec, Status, Stream, Value, VecEnv,
     contract::{check_action, check_observation, check_reward},
 };
 
@@ -95,16 +95,19 @@ impl VecRunner {
         copy: usize,
         action: Value<'a>,
     ) -> Result<(Transition<'a>, Option<Episode>), EnvError> {
-        let (step, next) = (self.outcomes.steps[copy], self.outcomes.observations.get(copy));
+        let step = self.outcomes.steps[copy];
         check_reward(step.reward)?;
         let reward = self.outcomes.shaped_rewards[copy].map_or(Ok(step.reward), check_reward)?;
-        check_observation(next, &self.spec.observations)?;
-        self.previous.put(0, self.observations.get(copy));
-        self.observations.put(copy, next);
+        let (observation, next) = advance(
+            [&mut self.previous, &mut self.observations],
+            &self.outcomes.observations,
+            copy,
+            &self.spec.observations,
+        )?;
 
         let status = self.episodes[copy].count(step, self.step_limit);
         self.running[copy] = status == Status::Running;
-        let (observation, ended) = (self.previous.get(0), !self.running[copy]);
+        let ended = !self.running[copy];
         let transition = Transition { env: copy, observation, action, reward, next, status };
         Ok((transition, ended.then_some(self.episodes[copy])))
     }
@@ -146,4 +149,27 @@ impl VecRunner {
     pub fn spec(&self) -> &Spec {
         &self.spec
     }
+}
+
+/// Checks the row `copy` of `next` and makes it the present one. Gives the old observation and the new.
+#[inline(always)]
+fn advance<'a>(
+    [previous, present]: [&'a mut Batch; 2],
+    next: &'a Batch,
+    copy: usize,
+    space: &Space,
+) -> Result<(Value<'a>, Value<'a>), EnvError> {
+    // A table's step is so short that asking each batch for its kind, again and again, would show.
+    if let (Batch::Indices(present), Batch::Indices(next), Space::Discrete(count)) =
+        (&mut *present, next, space)
+        && next[copy] < *count
+    {
+        let old = std::mem::replace(&mut present[copy], next[copy]);
+        return Ok((Value::Index(old), Value::Index(next[copy])));
+    }
+    let next = next.get(copy);
+    check_observation(next, space)?;
+    previous.put(0, present.get(copy));
+    present.put(copy, next);
+    Ok((previous.get(0), next))
 }

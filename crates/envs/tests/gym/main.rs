@@ -2,6 +2,7 @@
 //! `probes`.
 #![cfg(unix)]
 
+mod fields;
 mod loading;
 mod old_api;
 mod output;

@@ -39,7 +39,7 @@ fn boxes_keep_their_shape_and_type() {
 #[ignore = "needs Python with Gymnasium"]
 fn a_space_that_cannot_be_used_or_is_not_kept_to_is_refused() {
     for (name, part) in [
-        ("Dictionary", "observation space Dict('x': Discrete(2)) is not"),
+        ("Words", "observation space Text("),
         ("Switches", "action space MultiBinary(3) is not supported"),
         ("Vast", "1000000000 values, more than the limit of 1000000"),
         ("NoChoice", "equal lower and upper bounds (0), so there is nothing to choose; give"),

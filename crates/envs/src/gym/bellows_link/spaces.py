@@ -5,16 +5,17 @@ from __future__ import annotations
 import math
 import operator
 import struct
-import sys
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from bellows_link.errors import OLD_API, LinkError, brief
+from bellows_link.fields import FLOAT32, SUPPORTED, Fields, bounds_as_bits
 
 INDEX = struct.Struct("<Q")
-FLOAT32 = np.dtype("<f4")
+# The most values that Bellows takes in a discrete space of observations.
+MOST_INDICES = 1_000_000
 
 
 class Indices:
@@ -22,6 +23,7 @@ class Indices:
 
     size = INDEX.size
     is_integer_box = False
+    omitted = ()
 
     def __init__(self, space: Any, starts: Any, counts: Any) -> None:
         self.space, self.is_single = space, isinstance(space, spaces.Discrete)
@@ -29,10 +31,7 @@ class Indices:
         self.is_renumbered = any(start for start, _ in self.parts)
 
     def describe(self) -> Any:
-        count = math.prod(count for _, count in self.parts)
-        if count > sys.maxsize:
-            raise LinkError(f"the space {self.space} has too many values to number")
-        return count
+        return math.prod(count for _, count in self.parts)
 
     def encode(self, observation: Any) -> bytes:
         if self.is_single and type(observation) is int:
@@ -61,6 +60,7 @@ class Vectors:
     """A Box space, flattened to float32."""
 
     is_renumbered = False
+    omitted = ()
 
     def __init__(self, space: Any) -> None:
         self.space, self.shape = space, space.shape
@@ -68,7 +68,7 @@ class Vectors:
         self.is_integer_box = space.dtype.kind != "f"
 
     def describe(self) -> Any:
-        return [bound.astype(FLOAT32).ravel().view("<u4").tolist() for bound in (self.space.low, self.space.high)]
+        return bounds_as_bits(self.space.low, self.space.high)
 
     def encode(self, observation: Any) -> bytes:
         try:
@@ -97,20 +97,27 @@ def action_codec(env: Any) -> Indices | Vectors:
     return simple_codec(space)
 
 
-def observation_codec(env: Any) -> Indices | Vectors:
+def observation_codec(env: Any) -> Indices | Vectors | Fields:
     space = space_of(env, "observation")
     if isinstance(space, (spaces.Box, spaces.Discrete)):
         return simple_codec(space)
+    indices = combined_codec(space)
+    if indices is not None and indices.describe() <= MOST_INDICES:
+        return indices
+    if isinstance(space, (spaces.Dict, spaces.Tuple, spaces.MultiDiscrete, spaces.MultiBinary)):
+        return Fields(space)
+    raise LinkError(f"the observation space {brief(space)} is not supported; it must be {SUPPORTED}")
+
+
+def combined_codec(space: Any) -> Indices | None:
+    """For a space of several discrete parts, which one index can number."""
     if isinstance(space, spaces.MultiDiscrete):
         return Indices(space, space.start.flat, space.nvec.flat)
     if isinstance(space, spaces.Tuple):
         parts = [part for part in space.spaces if isinstance(part, spaces.Discrete)]
         if len(parts) == len(space.spaces):
             return Indices(space, [part.start for part in parts], [part.n for part in parts])
-    raise LinkError(
-        f"the observation space {space} is not supported; it must be a Box, a Discrete, a MultiDiscrete "
-        "or a Tuple of Discrete. gymnasium.wrappers.FlattenObservation makes a Box of it"
-    )
+    return None
 
 
 def simple_codec(space: Any) -> Indices | Vectors:

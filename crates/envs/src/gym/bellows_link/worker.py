@@ -67,6 +67,8 @@ class Worker:
             "actions": copy.actions.describe(),
             "step_limit": limit,
             "is_renumbered": copy.observations.is_renumbered or copy.actions.is_renumbered,
+            "omitted_fields": copy.observations.omitted,
+            "has_integer_observations": copy.observations.is_integer_box,
             "has_integer_actions": copy.actions.is_integer_box,
             "may_have_statistics": copy.statistics.may_exist,
             "renders": pictures.renders(env, draws),

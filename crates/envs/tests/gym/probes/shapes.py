@@ -54,8 +54,8 @@ class OutOfRange(Probe):
     first = 2
 
 
-class Dictionary(Probe):
-    observation_space = spaces.Dict({"x": spaces.Discrete(2)})
+class Words(Probe):
+    observation_space = spaces.Text(5)
 
 
 class Switches(Probe):
@@ -63,8 +63,7 @@ class Switches(Probe):
 
 
 class Vast(Probe):
-    observation_space = spaces.MultiDiscrete([1000] * 3)
-    first = (0, 0, 0)
+    observation_space = spaces.Discrete(10**9)
 
 
 class NotNumbers(Echo):

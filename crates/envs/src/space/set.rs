@@ -1,0 +1,109 @@
+//! The sets that observations and actions come from.
+
+use super::{
+    field::{Field, FieldKind},
+    limits,
+    value::Value,
+};
+
+/// Of a discrete space. `spaces.py` has the same number.
+const MOST_OBSERVATIONS: usize = 1_000_000;
+const MOST_ACTIONS: usize = 10_000;
+const MOST_FIELDS_SHOWN: usize = 12;
+
+/// A set of observations or of actions.
+#[derive(Clone, Debug, PartialEq)]
+// A plain tag is quicker to match than one hidden in a `Vec`.
+#[repr(u8)]
+pub enum Space {
+    /// The indices `0..n`.
+    Discrete(usize),
+    /// Vectors between two bounds, which may be infinite.
+    Box {
+        /// The lowest value of each component.
+        low: Vec<f32>,
+        /// The highest value of each component.
+        high: Vec<f32>,
+    },
+    /// Named arrays, each of its own shape and type. Only for observations.
+    Fields(Vec<Field>),
+}
+
+impl Space {
+    /// The box from `-high` to `high`.
+    pub(crate) fn within(high: &[f64]) -> Self {
+        let bounds = |sign: f32| high.iter().map(|&bound| sign * bound as f32).collect();
+        Self::Box { low: bounds(-1.0), high: bounds(1.0) }
+    }
+
+    /// Refuses a space of observations that is empty, inverted or too large.
+    pub fn check_as_observations(&self) -> Result<(), String> {
+        self.check(MOST_OBSERVATIONS).map_err(|problem| format!("the observation space {problem}"))
+    }
+
+    pub(crate) fn check_as_actions(&self) -> Result<(), String> {
+        match self {
+            Self::Fields(_) => Err("has fields, which only observations may; make it a \
+                                    `Space::Discrete` or a `Space::Box`"
+                .into()),
+            _ => self.check(MOST_ACTIONS),
+        }
+        .map_err(|problem| format!("the action space {problem}"))
+    }
+
+    fn check(&self, most_indices: usize) -> Result<(), String> {
+        match self {
+            Self::Discrete(count) => limits::check_size(*count, most_indices, "values"),
+            Self::Box { low, high } => limits::check_box(low, high),
+            Self::Fields(fields) => limits::check_fields(fields),
+        }
+    }
+
+    /// Whether `value` is of this space's kind and size. Bounds are not checked.
+    #[inline(always)]
+    pub fn fits(&self, value: Value<'_>) -> bool {
+        match (self, value) {
+            (Self::Discrete(count), Value::Index(index)) => index < *count,
+            (Self::Box { low, .. }, Value::Vector(vector)) => vector.len() == low.len(),
+            (Self::Fields(fields), Value::Fields(row)) => row.fits(fields),
+            _ => false,
+        }
+    }
+}
+
+impl std::fmt::Display for Space {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Discrete(count) => write!(f, "one of {count}"),
+            Self::Box { low, .. } => write!(f, "{} numbers", low.len()),
+            Self::Fields(fields) => {
+                let (shown, rest) = fields.split_at(fields.len().min(MOST_FIELDS_SHOWN));
+                let shown = Vec::from_iter(shown.iter().map(summary)).join(", ");
+                match rest.len() {
+                    0 => write!(f, "{{{shown}}}"),
+                    more => write!(f, "{{{shown}, and {more} more}}"),
+                }
+            }
+        }
+    }
+}
+
+/// Such as `picture: 8x8 bytes` or `door: one of 3`.
+fn summary(field: &Field) -> String {
+    let lengths = Vec::from_iter(field.shape.iter().map(usize::to_string));
+    let shape = if lengths.is_empty() { "1".into() } else { lengths.join("x") };
+    let plural = if field.size() == 1 { "" } else { "s" };
+    let contents = match &field.kind {
+        FieldKind::Bytes => format!("{shape} byte{plural}"),
+        FieldKind::Integers => format!("{shape} integer{plural}"),
+        FieldKind::Floats => format!("{shape} float{plural}"),
+        FieldKind::Categories(_) if field.shape.is_empty() => format!("one of {}", field.width()),
+        FieldKind::Categories(_) => {
+            format!("{shape} label{plural} of {} categories in all", field.width())
+        }
+    };
+    match field.name.as_str() {
+        "" => contents,
+        name => format!("{}: {contents}", name.escape_debug()),
+    }
+}

@@ -1,0 +1,52 @@
+//! A borrowed observation or action.
+
+use super::row::Row;
+
+/// One observation or one action.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value<'a> {
+    /// A member of a [`Space::Discrete`](crate::Space::Discrete).
+    Index(usize),
+    /// A member of a [`Space::Box`](crate::Space::Box).
+    Vector(&'a [f32]),
+    /// A member of a [`Space::Fields`](crate::Space::Fields).
+    Fields(Row<'a>),
+}
+
+impl<'a> Value<'a> {
+    /// The components of a value from a box.
+    ///
+    /// # Panics
+    /// If the value is of another kind.
+    #[inline]
+    pub fn vector(self) -> &'a [f32] {
+        match self {
+            Self::Vector(vector) => vector,
+            Self::Index(_) => panic!("expected a vector, found an index"),
+            Self::Fields(_) => panic!("expected a vector, found fields"),
+        }
+    }
+
+    /// The index of a discrete value.
+    ///
+    /// # Panics
+    /// If the value is of another kind.
+    #[inline]
+    pub fn index(self) -> usize {
+        match self {
+            Self::Index(index) => index,
+            Self::Vector(_) => panic!("expected an index, found a vector"),
+            Self::Fields(_) => panic!("expected an index, found fields"),
+        }
+    }
+
+    /// Whether it holds no NaN and no infinity.
+    #[inline(always)]
+    pub fn is_finite(self) -> bool {
+        match self {
+            Self::Index(_) => true,
+            Self::Vector(vector) => vector.iter().all(|value| value.is_finite()),
+            Self::Fields(row) => row.is_finite(),
+        }
+    }
+}
