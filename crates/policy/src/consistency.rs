@@ -4,8 +4,11 @@
 
 use std::collections::HashSet;
 
+use bellows_envs::Field;
+
 use crate::{
-    Axis, Body, Cells, Description, Distribution, Encoding, Head, Layer, Module, NamedTensor, Table,
+    Axis, Body, Cells, Description, Distribution, Encoding, Head, InputScale, Layer, Module,
+    NamedTensor, Table,
 };
 
 /// Up to here, a float holds the number of every bin exactly.
@@ -55,10 +58,16 @@ fn check_network(
 ) -> Result<(), &'static str> {
     let mut width = encoding.width();
     require(width > 0, "it has no inputs")?;
-    if let Encoding::Scaled { std, clip, .. } = encoding {
+    if let Some(InputScale { std, clip, .. }) = encoding.input_scale() {
         require(std.len() == width, "`mean` and `std` differ in length")?;
         let is_usable = |clip: f32| clip > 0.0 && clip.is_finite();
         require(clip.is_none_or(is_usable), "its clip is not a positive number")?;
+    }
+    if let Encoding::Fields { fields, .. } = encoding {
+        require(fields.iter().all(|field| field.bounds.is_none()), "a field has bounds")?;
+        require(encoding.space().check_as_observations().is_ok(), "its fields are no space")?;
+        let flattened: usize = fields.iter().map(Field::width).sum();
+        require(flattened == width, "its fields are not as wide as its `mean`")?;
     }
     let first = layers.first().ok_or("it has no layer")?;
     if let Some(module) = module {

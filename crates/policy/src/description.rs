@@ -107,14 +107,13 @@ impl Body {
 
     /// What it reads, with no bounds.
     pub fn observations(&self) -> Space {
-        let size = match self {
-            Self::Table(Table { cells: Cells::Index(count), .. })
-            | Self::Network { encoding: Encoding::OneHot(count), .. } => {
-                return Space::Discrete(*count);
-            }
-            Self::Table(Table { cells: Cells::Grid(axes), .. }) => axes.len(),
-            Self::Network { encoding, .. } => encoding.width(),
-        };
-        Space::Box { low: vec![f32::NEG_INFINITY; size], high: vec![f32::INFINITY; size] }
+        match self {
+            Self::Table(Table { cells: Cells::Index(count), .. }) => Space::Discrete(*count),
+            Self::Table(Table { cells: Cells::Grid(axes), .. }) => Space::Box {
+                low: vec![f32::NEG_INFINITY; axes.len()],
+                high: vec![f32::INFINITY; axes.len()],
+            },
+            Self::Network { encoding, .. } => encoding.space(),
+        }
     }
 }

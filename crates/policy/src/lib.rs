@@ -15,7 +15,7 @@ mod validated;
 
 pub use description::{Activation, Body, Description, Layer, Module, NamedTensor};
 pub use distribution::{Distribution, Softmax};
-pub use encoding::Encoding;
+pub use encoding::{Encoding, InputScale, InputScaleMut};
 pub use head::{Bounds, Head, is_bounded};
 pub use table::{Axis, Cells, Table};
 pub use validated::Validated;

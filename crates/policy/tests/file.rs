@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, fs, path::Path};
 
-use bellows_envs::Statistics;
+use bellows_envs::{Field, Space, Statistics};
 use bellows_policy::{
     Activation, Axis, Body, Bounds, Cells, Description, Distribution, Encoding, Head, Layer,
     Module, NamedTensor, Table, Validated,
@@ -26,6 +26,19 @@ fn scaled() -> Encoding {
 fn clipped(clip: f32) -> Stored {
     let encoding = Encoding::Scaled { mean: vec![10.0], std: vec![2.0], clip: Some(clip) };
     stored(network(encoding, None, vec![layer(1, 1, 1.0)]), Head::Argmax)
+}
+
+fn with_fields(change: impl FnOnce(&mut Vec<Field>)) -> Stored {
+    let space = Space::Fields(vec![
+        Field::bytes("picture", &[2, 1]),
+        Field::floats("é", &[]).within(0.0, f32::INFINITY),
+        Field::category("door", 3),
+    ]);
+    let mut encoding = Encoding::neutral(&space);
+    let Encoding::Fields { fields, clip, .. } = &mut encoding else { unreachable!() };
+    change(fields);
+    *clip = Some(5.0);
+    stored(network(encoding, None, vec![layer(6, 1, 1.0)]), Head::Argmax)
 }
 
 fn network(encoding: Encoding, module: Option<Module>, layers: Vec<Layer>) -> Body {
@@ -75,12 +88,13 @@ fn sampling() -> Stored {
     Stored { policy, validation, statistics }
 }
 
-fn every_kind() -> [Stored; 7] {
+fn every_kind() -> [Stored; 8] {
     let squashed = Head::Squash(Bounds { low: vec![-1.0], high: vec![2.0] });
     let one_hot = network(Encoding::OneHot(5), Some(module(5)), vec![layer(2, 1, 1.0)]);
     [
         plain(1.0),
         clipped(5.0),
+        with_fields(|_| ()),
         table(),
         stored(plain(1.0).policy.body, squashed),
         sampling(),
@@ -130,6 +144,13 @@ fn a_module_takes_format_2_and_has_tensors_of_its_own() {
 }
 
 #[test]
+fn fields_take_format_2_and_keep_their_spelling() {
+    let expected = r#","fields":[{"name":"picture","shape":[2,1],"kind":"bytes"},{"name":"é","shape":[],"kind":"floats"},{"name":"door","shape":[],"kind":{"categories":[3]}}],"#;
+    let metadata = metadata(&encode(&with_fields(|_| ())).unwrap());
+    assert!(metadata.starts_with(r#"{"format":2,"#) && metadata.contains(expected), "{metadata}");
+}
+
+#[test]
 fn no_cut_or_flipped_bit_goes_unnoticed() {
     for bytes in every_kind().map(|stored| encode(&stored).unwrap()) {
         for index in 0..bytes.len() {
@@ -164,6 +185,9 @@ fn parts_that_do_not_fit_are_not_written() {
     let no_bounds = Head::Clip(Bounds { low: Vec::new(), high: Vec::new() });
     for (stored, expected) in [
         (layers(Vec::new()), "it has no layer"),
+        (with_fields(|fields| fields.truncate(2)), "its fields are not as wide as its `mean`"),
+        (with_fields(|fields| fields[1].name = "door".into()), "its fields are no space"),
+        (with_fields(|fields| fields[1] = fields[1].clone().within(0.0, 1.0)), "has bounds"),
         (clipped(0.0), "its clip is not a positive number"),
         (clipped(f32::NAN), "its clip is not a positive number"),
         (layers(vec![layer(1, 2, 0.0), layer(3, 1, 0.0)]), "a layer's size is wrong"),
@@ -191,6 +215,8 @@ fn parts_that_do_not_fit_are_not_read_even_with_the_right_checksums() {
         (plain(1.0), r#""samples":true"#.into(), "it samples without a distribution"),
         (plain(1.0), r#""rounds":true"#.into(), "it rounds a discrete action"),
         (sampling(), r#""distribution":"categorical""#.into(), "does not fit its head"),
+        (table(), r#""fields":[]"#.into(), "its fields have no scale"),
+        (plain(1.0), r#""fields":[]"#.into(), "its fields are no space"),
         (table(), facts(1, ""), "a table has no module"),
         (one_hot(), facts(0, ""), "it has no inputs"),
         (plain(1.0), facts(2, ""), "a tensor is missing or misshapen"),

@@ -2,7 +2,7 @@
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
-use bellows_envs::{Batch, Purpose, Seed, Space};
+use bellows_envs::{Batch, Field, FieldKind, Purpose, Record, Seed, Space};
 
 use crate::{Body, Cells, Description, Encoding, Head, Table};
 
@@ -29,6 +29,8 @@ pub enum Value {
     Index(usize),
     /// A point in a continuous space.
     Vector(Vec<f32>),
+    /// An observation made of fields.
+    Fields(Record),
 }
 
 /// Observations spread over what the policy reads, and its actions. Those near a tie or the edge
@@ -93,6 +95,7 @@ fn clear_action(
                 |value: &f32| (value.abs().fract() - 0.5).abs() > MARGIN * value.abs().max(1.0);
             !policy.rounds || unrounded.iter().all(is_far_from_half)
         }
+        Value::Fields(_) => unreachable!("an action has no fields"),
     };
     is_clear.then(|| act(0.0, policy.rounds))
 }
@@ -101,6 +104,7 @@ fn owned(value: bellows_envs::Value<'_>) -> Value {
     match value {
         bellows_envs::Value::Index(index) => Value::Index(index),
         bellows_envs::Value::Vector(vector) => Value::Vector(vector.into()),
+        bellows_envs::Value::Fields(row) => Value::Fields(row.into()),
     }
 }
 
@@ -120,6 +124,13 @@ fn candidates(body: &Body) -> Batch {
         (Body::Network { encoding: Encoding::Scaled { mean, std, .. }, .. }, _) => {
             mean.iter().zip(std).map(|(mean, std)| [mean - std, 2.0 * std]).collect()
         }
+        (Body::Network { encoding: Encoding::Fields { fields, mean, std, .. }, .. }, space) => {
+            let mut batch = Batch::new(&space);
+            for _ in 0..CANDIDATES {
+                batch.push(record(fields, [mean, std], &mut share).value());
+            }
+            return batch;
+        }
         _ => unreachable!("the rest read indices"),
     };
     let values = ranges
@@ -128,4 +139,30 @@ fn candidates(body: &Body) -> Batch {
         .take(CANDIDATES * ranges.len())
         .map(|[low, span]| low + span * share());
     Batch::Vectors { size: ranges.len(), values: values.collect() }
+}
+
+/// With any categories, and numbers within a deviation of their means.
+fn record(fields: &[Field], [mean, std]: [&[f32]; 2], mut share: impl FnMut() -> f32) -> Record {
+    let (mut record, mut start) = (Record::new(fields), 0);
+    for field @ Field { name, kind, .. } in fields {
+        for (index, input) in (start..start + field.size()).enumerate() {
+            let (low, high) = (mean[input] - std[input], mean[input] + std[input]);
+            let mut between = |low: f32, high: f32| low + (high - low) * share();
+            match kind {
+                FieldKind::Floats => record.floats_mut(name)[index] = between(low, high),
+                FieldKind::Bytes => {
+                    record.bytes_mut(name)[index] = between(low.max(0.0), high).round() as u8;
+                }
+                FieldKind::Integers => {
+                    record.integers_mut(name)[index] = between(low, high).round() as i64;
+                }
+                FieldKind::Categories(counts) => {
+                    let category = between(0.0, counts[index] as f32) as usize;
+                    record.integers_mut(name)[index] = category.min(counts[index] - 1) as i64;
+                }
+            }
+        }
+        start += field.width();
+    }
+    record
 }

@@ -5,7 +5,7 @@ use super::{
     shape::{Noise, Space},
 };
 use crate::{
-    Body, Description, Distribution, Head,
+    Body, Cells, Description, Distribution, Encoding, Head, Table,
     consistency::{self, require},
 };
 
@@ -66,14 +66,21 @@ impl<'a> Export<'a> {
         Ok(())
     }
 
-    pub(super) fn observations(&self) -> Space {
-        match self.policy.body.observations() {
-            bellows_envs::Space::Discrete(count) => Space::Discrete(count),
-            bellows_envs::Space::Box { low, .. } => Space::Vector(low.len()),
+    pub(super) fn observations(&self) -> Space<'a> {
+        match &self.policy.body {
+            Body::Table(Table { cells: Cells::Index(count), .. })
+            | Body::Network { encoding: Encoding::OneHot(count), .. } => Space::Discrete(*count),
+            Body::Table(Table { cells: Cells::Grid(axes), .. }) => Space::Vector(axes.len()),
+            Body::Network { encoding: Encoding::Scaled { mean, .. }, .. } => {
+                Space::Vector(mean.len())
+            }
+            Body::Network { encoding: Encoding::Fields { fields, .. }, .. } => {
+                Space::Fields(fields)
+            }
         }
     }
 
-    pub(super) fn actions(&self) -> Space {
+    pub(super) fn actions(&self) -> Space<'a> {
         match self.policy.head {
             Head::Argmax => Space::Discrete(self.scores()),
             Head::Clip(_) | Head::Squash(_) => Space::Vector(self.scores()),

@@ -6,6 +6,8 @@
 mod c;
 mod examples;
 mod exportable;
+mod members;
+mod names;
 mod onnx;
 mod precompute;
 mod rust;

@@ -1,6 +1,14 @@
 //! Pieces of text that the Rust and C writers share.
 
-use super::{Example, Export, Value, sampling::Ratio, shape::Noise};
+use bellows_envs::{Elements, Field, Record};
+
+use super::{
+    Example, Export, Value,
+    members::{Member, members},
+    names::inert,
+    sampling::Ratio,
+    shape::Noise,
+};
 
 const LINE_WIDTH: usize = 100;
 const INDENT: &str = "    ";
@@ -8,7 +16,7 @@ const INDENT: &str = "    ";
 /// The lines that open a file, each to be put in a comment.
 pub(crate) fn banner(title: &str) -> [String; 2] {
     let version = env!("CARGO_PKG_VERSION");
-    [format!("Policy: {}", inert(title)), format!("Exported by Bellows {version}.")]
+    [format!("Policy: {}", inert(title, &[])), format!("Exported by Bellows {version}.")]
 }
 
 impl Export<'_> {
@@ -24,21 +32,15 @@ impl Export<'_> {
     }
 }
 
-/// Spells out whatever could end a comment, continue a line, form a trigraph or reorder the text.
-fn inert(text: &str) -> String {
-    let spell = |character| match character {
-        ' '..='~' if !matches!(character, '*' | '\\' | '?') => String::from(character),
-        _ => format!("<U+{:04X}>", u32::from(character)),
-    };
-    text.chars().map(spell).collect()
-}
-
 /// How a language writes numbers and arrays.
 pub(crate) struct Syntax {
     pub brackets: [char; 2],
     /// What stands before an array that is passed to a function.
     pub borrow: &'static str,
     pub float: fn(f32) -> String,
+    pub integer: fn(i64) -> String,
+    /// The literal of an observation, from the identifier and the value of each of its members.
+    pub record: fn(Vec<[String; 2]>) -> String,
 }
 
 impl Syntax {
@@ -77,12 +79,13 @@ impl Syntax {
     }
 
     /// An example's observation, its noise if the policy reads any, and its action.
-    pub fn fields(&self, example: &Example, noise: Option<Noise>) -> String {
+    pub fn example(&self, example: &Example, export: &Export) -> String {
         let spell = |value: &Value, borrow| match value {
             Value::Index(index) => index.to_string(),
             Value::Vector(vector) => format!("{borrow}{}", self.floats(vector)),
+            Value::Fields(record) => self.observation(record, export.observations().fields()),
         };
-        let noise = match noise {
+        let noise = match export.noise() {
             None => String::new(),
             Some(Noise::Single) => format!(", {}", (self.float)(example.noise[0])),
             Some(Noise::PerComponent) => {
@@ -94,6 +97,19 @@ impl Syntax {
             spell(&example.observation, self.borrow),
             spell(&example.action, "")
         )
+    }
+
+    fn observation(&self, record: &Record, fields: &[Field]) -> String {
+        let spell = |(member, (_, elements)): (Member, (&str, Elements))| {
+            let numbers: Vec<String> = match elements {
+                Elements::Bytes(bytes) => bytes.iter().map(u8::to_string).collect(),
+                Elements::Integers(whole) => whole.iter().copied().map(self.integer).collect(),
+                Elements::Floats(floats) => floats.iter().copied().map(self.float).collect(),
+            };
+            let value = if member.is_scalar() { numbers.concat() } else { self.list(numbers) };
+            [member.identifier, value]
+        };
+        (self.record)(members(fields).into_iter().zip(record.row().iter()).map(spell).collect())
     }
 
     /// Horner's scheme in the variable `x`, for two terms or more.
@@ -116,15 +132,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_title_keeps_plain_text_and_spells_out_the_rest() {
-        assert_eq!(inert("dqn on \"CartPole-v1\" (a/b)"), "dqn on \"CartPole-v1\" (a/b)");
-        assert_eq!(inert("*/\n?\\é\u{202e}"), "<U+002A>/<U+000A><U+003F><U+005C><U+00E9><U+202E>");
-    }
-
-    #[test]
     fn a_short_array_takes_one_line_and_a_long_one_is_wrapped() {
-        let syntax =
-            Syntax { brackets: ['[', ']'], borrow: "&", float: |value| format!("{value:?}") };
+        let syntax = Syntax {
+            brackets: ['[', ']'],
+            borrow: "&",
+            float: |value| format!("{value:?}"),
+            integer: |value| value.to_string(),
+            record: |members| members.concat().concat(),
+        };
         assert_eq!(syntax.matrix(&[1.0, 2.0, 3.0, 4.0], 2), "[[1.0, 2.0], [3.0, 4.0]]");
         let long = syntax.matrix(&[0.123_456_7; 600], 200);
         assert!(long.lines().all(|line| line.len() <= LINE_WIDTH));

@@ -1,12 +1,13 @@
 //! The JSON in a policy file's header, which says how its tensors make a policy.
 
-use bellows_envs::Statistics;
+use bellows_envs::{Field, Statistics};
 use safetensors::tensor::TensorView;
 use serde::{Deserialize, Serialize};
 
 use crate::{Activation, Validated};
 
-/// A policy that neither samples, rounds, clips its inputs nor has a module is written as format 1.
+/// A policy that does not sample, round or clip its inputs, and has no module and no fields, is
+/// written as format 1.
 pub const FORMAT: u32 = 2;
 /// One key only: safetensors writes several in random order, and a seed must give the same bytes.
 pub const METADATA_KEY: &str = "bellows";
@@ -43,6 +44,9 @@ pub struct Extras {
     pub statistics: Option<Statistics>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub module: Option<ModuleFacts>,
+    /// What a network reads, in place of a vector.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fields: Option<Vec<Field>>,
 }
 
 /// A module without its values.

@@ -88,7 +88,9 @@ impl Reader<'_> {
 
     fn body(&mut self, metadata: &Metadata) -> Result<Body, Error> {
         match metadata.input {
-            Input::OneHot | Input::Scaled => self.network(metadata),
+            Input::Scaled => self.network(metadata),
+            _ if metadata.extras.fields.is_some() => Err(Damaged("its fields have no scale")),
+            Input::OneHot => self.network(metadata),
             _ if metadata.layers > 0 => Err(Damaged("a table has no layers")),
             _ if metadata.extras.module.is_some() => Err(Damaged("a table has no module")),
             Input::Index => self.table(false).map(Body::Table),
@@ -117,11 +119,14 @@ impl Reader<'_> {
         let first = layers.first().ok_or(Damaged("it has no layer"))?;
         let width = module.as_ref().map_or(first.inputs, |module| module.inputs);
         let encoding = match metadata.input {
-            Input::Scaled => Encoding::Scaled {
-                mean: self.take("input.mean", &[width])?,
-                std: self.take("input.std", &[width])?,
-                clip: self.clip()?,
-            },
+            Input::Scaled => {
+                let mean = self.take("input.mean", &[width])?;
+                let (std, clip) = (self.take("input.std", &[width])?, self.clip()?);
+                match metadata.extras.fields.clone() {
+                    Some(fields) => Encoding::Fields { fields, mean, std, clip },
+                    None => Encoding::Scaled { mean, std, clip },
+                }
+            }
             _ => Encoding::OneHot(width),
         };
         Ok(Body::Network { encoding, module, layers, activation: metadata.activation })

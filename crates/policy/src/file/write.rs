@@ -12,8 +12,8 @@ use super::{
     },
 };
 use crate::{
-    Activation, Axis, Body, Cells, Distribution, Encoding, Head, Layer, Module, NamedTensor, Table,
-    consistency,
+    Activation, Axis, Body, Cells, Distribution, Encoding, Head, InputScale, Layer, Module,
+    NamedTensor, Table, consistency,
 };
 
 /// The bytes of a policy file. A policy whose parts do not fit is refused as [`Error::Damaged`].
@@ -32,13 +32,17 @@ pub fn encode(stored: &Stored) -> Result<Vec<u8>, Error> {
     let head = writer.head(&policy.head);
     let distribution = policy.distribution.as_ref().map(|from| writer.distribution(from));
     let (samples, rounds) = (policy.samples, policy.rounds);
-    let clips = matches!(
-        policy.body,
-        Body::Network { encoding: Encoding::Scaled { clip: Some(_), .. }, .. }
-    );
-    let format = if samples || rounds || clips || module.is_some() { FORMAT } else { 1 };
+    let (clip, fields) = match &policy.body {
+        Body::Network { encoding: Encoding::Scaled { clip, .. }, .. } => (*clip, None),
+        Body::Network { encoding: Encoding::Fields { fields, clip, .. }, .. } => {
+            (*clip, Some(fields.clone()))
+        }
+        _ => (None, None),
+    };
+    let is_plain = !samples && !rounds && module.is_none() && clip.is_none() && fields.is_none();
+    let format = if is_plain { 1 } else { FORMAT };
     let (validation, statistics) = (stored.validation, stored.statistics.clone());
-    let extras = Extras { distribution, samples, rounds, validation, statistics, module };
+    let extras = Extras { distribution, samples, rounds, validation, statistics, module, fields };
 
     let tensors = writer.views()?;
     let metadata = Metadata {
@@ -89,11 +93,13 @@ impl<'a> Writer<'a> {
     }
 
     fn encoding(&mut self, encoding: &'a Encoding) -> Input {
-        let Encoding::Scaled { mean, std, clip } = encoding else { return Input::OneHot };
+        let Some(InputScale { mean, std, clip }) = encoding.input_scale() else {
+            return Input::OneHot;
+        };
         self.vector("input.mean", mean);
         self.vector("input.std", std);
         if let Some(clip) = clip {
-            self.vector("input.clip", vec![*clip]);
+            self.vector("input.clip", vec![clip]);
         }
         Input::Scaled
     }

@@ -40,6 +40,7 @@ impl Case {
             match observation {
                 Value::Index(index) => indices.push(index as i64),
                 Value::Vector(vector) => vectors.push(vector),
+                Value::Fields(_) => unreachable!("fields have tests of their own"),
             }
         }
         let observations =

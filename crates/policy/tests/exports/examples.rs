@@ -12,12 +12,13 @@ use crate::{
     random, reference,
 };
 
-fn examples(policy: &Description) -> Vec<Example> {
+pub fn examples(policy: &Description) -> Vec<Example> {
     let row = |seen: bellows_envs::Value<'_>| match seen {
         bellows_envs::Value::Index(index) => reference::scores(policy, &Value::Index(index)),
         bellows_envs::Value::Vector(vector) => {
             reference::scores(policy, &Value::Vector(vector.into()))
         }
+        bellows_envs::Value::Fields(row) => reference::scores(policy, &Value::Fields(row.into())),
     };
     let scores =
         |batch: &Batch| Ok::<_, ()>(batch.iter().flat_map(row).map(|x| x as f32).collect());

@@ -3,6 +3,7 @@
 mod agreement;
 mod edges;
 mod examples;
+mod fields;
 #[path = "../harness/mod.rs"]
 mod harness;
 mod random;

@@ -1,5 +1,6 @@
 //! Seeded policies of every kind, and observations for them.
 
+use bellows_envs::{Field, FieldKind, Record};
 use bellows_policy::{
     Activation, Axis, Body, Bounds, Cells, Description, Distribution, Encoding, Head, Layer, Table,
     export::{Example, TanhFit, Value},
@@ -100,7 +101,27 @@ pub fn observation(rng: &mut Rng, body: &Body) -> Value {
         Body::Network { encoding: Encoding::Scaled { mean, .. }, .. } => {
             Value::Vector(floats(rng, mean.len(), 4.0))
         }
+        Body::Network { encoding: Encoding::Fields { fields, .. }, .. } => {
+            Value::Fields(record(rng, fields))
+        }
     }
+}
+
+pub fn record(rng: &mut Rng, fields: &[Field]) -> Record {
+    let mut record = Record::new(fields);
+    for Field { name, kind, .. } in fields {
+        match kind {
+            FieldKind::Bytes => record.bytes_mut(name).fill_with(|| rng.random()),
+            FieldKind::Integers => record.integers_mut(name).fill_with(|| rng.random_range(-4..4)),
+            FieldKind::Floats => record.floats_mut(name).fill_with(|| rng.random_range(-4.0..4.0)),
+            FieldKind::Categories(counts) => {
+                for (category, &count) in record.integers_mut(name).iter_mut().zip(counts) {
+                    *category = rng.random_range(0..count as i64);
+                }
+            }
+        }
+    }
+    record
 }
 
 /// Mostly on the edge of a bin or one float away, and sometimes far outside the grid.
@@ -117,7 +138,7 @@ fn awkward_position(rng: &mut Rng, axis: &Axis) -> f32 {
     }
 }
 
-fn floats(rng: &mut Rng, count: usize, reach: f32) -> Vec<f32> {
+pub fn floats(rng: &mut Rng, count: usize, reach: f32) -> Vec<f32> {
     (0..count).map(|_| rng.random_range(-reach..reach)).collect()
 }
 

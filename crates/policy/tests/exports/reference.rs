@@ -1,5 +1,6 @@
 //! What a policy means, written plainly: doubles, the real functions and a real one-hot vector.
 
+use bellows_envs::{Elements, FieldKind};
 use bellows_policy::{
     Activation, Body, Cells, Description, Distribution, Encoding, Head, Table, export::Value,
 };
@@ -99,6 +100,23 @@ fn inputs(encoding: &Encoding, observation: &Value) -> Vec<f64> {
             let scale = |i: usize| (f64::from(vector[i]) - f64::from(mean[i])) / f64::from(std[i]);
             let clip = clip.map_or(f64::INFINITY, f64::from);
             (0..vector.len()).map(|i| scale(i).clamp(-clip, clip)).collect()
+        }
+        (Encoding::Fields { fields, mean, std, clip }, Value::Fields(record)) => {
+            let mut flat = Vec::new();
+            for field in fields {
+                match (&field.kind, record.row().get(&field.name).unwrap()) {
+                    (FieldKind::Categories(counts), Elements::Integers(hot)) => {
+                        for (&count, &hot) in counts.iter().zip(hot) {
+                            flat.extend((0..count as i64).map(|i| f32::from(i == hot)));
+                        }
+                    }
+                    (_, Elements::Bytes(bytes)) => flat.extend(bytes.iter().map(|&x| x as f32)),
+                    (_, Elements::Integers(whole)) => flat.extend(whole.iter().map(|&x| x as f32)),
+                    (_, Elements::Floats(floats)) => flat.extend(floats),
+                }
+            }
+            let scaled = Encoding::Scaled { mean: mean.clone(), std: std.clone(), clip: *clip };
+            inputs(&scaled, &Value::Vector(flat))
         }
         _ => panic!("the observation is of another kind"),
     }

@@ -8,7 +8,7 @@
 use std::{
     env,
     fs::{self, File},
-    path::Path,
+    path::{Path, PathBuf},
     process::Command,
 };
 
@@ -66,6 +66,18 @@ impl Batch {
     }
 }
 
+/// What the program `main` prints, with a Rust export as its module `policy`.
+pub fn run_rust_main(source: &Path, main: &str) -> String {
+    let folder = tempdir().unwrap();
+    output(&mut Command::new(build_rust(folder.path(), source, main, false)))
+}
+
+/// What the program `main` prints, with a C export as its `policy.h`.
+pub fn run_c_main(header: &Path, main: &str) -> String {
+    let folder = tempdir().unwrap();
+    output(&mut Command::new(build_c(folder.path(), header, main, false)))
+}
+
 /// Compiles a Rust export as a module of a program, with warnings denied, and runs it.
 pub fn run_rust(source: &Path, observations: &Batch) -> Outcome {
     run_rust_with_noise(source, observations, &[])
@@ -74,14 +86,7 @@ pub fn run_rust(source: &Path, observations: &Batch) -> Outcome {
 /// [`run_rust`] for a policy that may sample.
 pub fn run_rust_with_noise(source: &Path, observations: &Batch, noise: &Noise) -> Outcome {
     let folder = tempdir().unwrap();
-    let (main, program) = (folder.path().join("main.rs"), folder.path().join("main"));
-    fs::copy(source, folder.path().join("policy.rs")).unwrap();
-    fs::write(&main, include_str!("driver.rs")).unwrap();
-    let flags =
-        ["--edition=2024", "-Dwarnings", "-Copt-level=1", "-Coverflow-checks", "-Ccodegen-units=1"];
-    let mut compiler = tool("RUSTC", "rustc");
-    compiler.args(flags).args(samples(noise).then_some("--cfg=samples"));
-    output(compiler.arg(&main).arg("-o").arg(&program));
+    let program = build_rust(folder.path(), source, include_str!("driver.rs"), samples(noise));
     run(&program, &observations.to_text(noise))
 }
 
@@ -94,16 +99,10 @@ pub fn run_c(header: &Path, observations: &Batch) -> Outcome {
 /// [`run_c`] for a policy that may sample.
 pub fn run_c_with_noise(header: &Path, observations: &Batch, noise: &Noise) -> Outcome {
     let folder = tempdir().unwrap();
-    let (main, program) = (folder.path().join("main.c"), folder.path().join("main"));
-    fs::copy(header, folder.path().join("policy.h")).unwrap();
     let prefix = c_prefix(header);
     let driver = include_str!("driver.c").replace("prefix_", &format!("{prefix}_"));
-    fs::write(&main, driver.replace("PREFIX_", &format!("{}_", prefix.to_uppercase()))).unwrap();
-    let checks = ["-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error"];
-    let mut compiler = tool("CC", "cc");
-    compiler.args(["-std=c99", "-O2"]).args(C_WARNINGS).args(checks);
-    compiler.args(samples(noise).then_some("-DSAMPLES"));
-    output(compiler.arg(&main).arg("-o").arg(&program));
+    let driver = driver.replace("PREFIX_", &format!("{}_", prefix.to_uppercase()));
+    let program = build_c(folder.path(), header, &driver, samples(noise));
     run(&program, &observations.to_text(noise))
 }
 
@@ -165,6 +164,12 @@ pub fn run_onnx_many(jobs: &[(&Path, &Batch, &Noise)]) -> Vec<Batch> {
     replies.iter().map(|text| Batch::from_text(text)).collect()
 }
 
+/// Runs a model whose observation has fields, on nested lists for each input by its name. Gives
+/// `{"inputs": [[name, type, shape], ..], "action": nested lists}`.
+pub fn run_onnx_by_name(model: &Path, inputs: &Value) -> Value {
+    serde_json::from_str(&python("feed", &json!({"model": model, "inputs": inputs}))).unwrap()
+}
+
 /// The return of each episode that a model plays in the real Gymnasium. Episode `n` starts from
 /// `seed + n`, and `seed` also decides the noise of a model that samples.
 pub fn play_onnx(model: &Path, env_id: &str, episodes: usize, seed: u64) -> Vec<f64> {
@@ -183,6 +188,30 @@ pub fn play_onnx_from(
         "folder": folder, "model": model, "env_id": env_id, "episodes": episodes, "seed": seed
     });
     serde_json::from_str(&python("play", &request)).unwrap()
+}
+
+fn build_rust(folder: &Path, source: &Path, driver: &str, samples: bool) -> PathBuf {
+    let (main, program) = (folder.join("main.rs"), folder.join("main"));
+    fs::copy(source, folder.join("policy.rs")).unwrap();
+    fs::write(&main, driver).unwrap();
+    let flags =
+        ["--edition=2024", "-Dwarnings", "-Copt-level=1", "-Coverflow-checks", "-Ccodegen-units=1"];
+    let mut compiler = tool("RUSTC", "rustc");
+    compiler.args(flags).args(samples.then_some("--cfg=samples"));
+    output(compiler.arg(&main).arg("-o").arg(&program));
+    program
+}
+
+fn build_c(folder: &Path, header: &Path, driver: &str, samples: bool) -> PathBuf {
+    let (main, program) = (folder.join("main.c"), folder.join("main"));
+    fs::copy(header, folder.join("policy.h")).unwrap();
+    fs::write(&main, driver).unwrap();
+    let checks = ["-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error"];
+    let mut compiler = tool("CC", "cc");
+    compiler.args(["-std=c99", "-O2"]).args(C_WARNINGS).args(checks);
+    compiler.args(samples.then_some("-DSAMPLES"));
+    output(compiler.arg(&main).arg("-o").arg(&program));
+    program
 }
 
 fn samples(noise: &Noise) -> bool {

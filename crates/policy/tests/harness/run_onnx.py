@@ -11,16 +11,21 @@ import onnxruntime
 from numpy.typing import NDArray
 
 ENVIRONMENTS_AT_ONCE = 128
+TYPES = {"tensor(uint8)": np.uint8, "tensor(int64)": np.int64, "tensor(float)": np.float32}
+
+
+def load(path: str) -> Any:
+    onnx.checker.check_model(path, full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
 class Policy:
     """A model that has passed ONNX's checker and has the promised interface."""
 
     def __init__(self, path: str) -> None:
-        onnx.checker.check_model(path, full_check=True)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        self.runtime = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        self.runtime = load(path)
         (obs, *others), (action,) = self.runtime.get_inputs(), self.runtime.get_outputs()
         assert (obs.name, action.name) == ("obs", "action")
         assert obs.shape[0] == action.shape[0] == "batch"
@@ -63,6 +68,15 @@ def act(model: str, lines: str) -> str:
     return "\n".join(["vectors", *(" ".join(map(str, row)) for row in bits.tolist())])
 
 
+def feed(model: str, inputs: dict[str, Any]) -> dict[str, Any]:
+    """The model's inputs, and its actions for the rows that each of them is given by name."""
+    runtime = load(model)
+    ports = runtime.get_inputs()
+    arrays = {port.name: np.array(inputs[port.name], TYPES[port.type]).reshape(-1, *port.shape[1:]) for port in ports}
+    action = runtime.run(["action"], arrays)[0]
+    return {"inputs": [(port.name, port.type, port.shape) for port in ports], "action": action.tolist()}
+
+
 def play(folder: str, model: str, env_id: str, episodes: int, seed: int) -> list[float]:
     """The return of each episode. Episode n starts from seed + n."""
     import gymnasium  # Only this mode needs it.
@@ -92,7 +106,10 @@ def main() -> None:
     request = json.load(sys.stdin)
     # An environment may print.
     with redirect_stdout(sys.stderr):
-        reply = play(**request) if sys.argv[1] == "play" else [act(**job) for job in request]
+        if sys.argv[1] == "act":
+            reply: object = [act(**job) for job in request]
+        else:
+            reply = play(**request) if sys.argv[1] == "play" else feed(**request)
     json.dump(reply, sys.stdout)
 
 

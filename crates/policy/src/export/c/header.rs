@@ -19,12 +19,16 @@ impl Header<'_> {
         match self.export.observations() {
             Space::Discrete(_) => "long observation",
             Space::Vector(_) => "float observation[@_OBSERVATION_SIZE]",
+            Space::Fields(_) => "struct $_observation observation",
         }
     }
 
     pub fn parameter(&self) -> String {
-        let is_array = matches!(self.export.observations(), Space::Vector(_));
-        format!("{}{}", if is_array { "const " } else { "" }, self.observation())
+        match self.export.observations() {
+            Space::Discrete(_) => self.observation().into(),
+            Space::Vector(_) => format!("const {}", self.observation()),
+            Space::Fields(_) => "const struct $_observation *observation".into(),
+        }
     }
 
     pub fn signature(&self) -> String {
@@ -35,7 +39,7 @@ impl Header<'_> {
         };
         let action = match self.export.actions() {
             Space::Discrete(_) => "",
-            Space::Vector(_) => ", float action[@_ACTION_SIZE]",
+            _ => ", float action[@_ACTION_SIZE]",
         };
         format!("static inline int $_act({}{noise}{action})", self.parameter())
     }
@@ -45,7 +49,8 @@ impl Header<'_> {
             Space::Discrete(_) => {
                 "    if (observation < 0 || observation >= @_OBSERVATIONS) return -1;\n"
             }
-            Space::Vector(_) => "",
+            space if space.has_categories() => "    if (!$_is_in_range(observation)) return -1;\n",
+            Space::Vector(_) | Space::Fields(_) => "",
         };
         self.code.push(format!("{} {{\n{check}{body}}}", self.signature()));
     }

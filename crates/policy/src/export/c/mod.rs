@@ -2,6 +2,7 @@
 //!
 //! In this module's C, `$` stands for the prefix of the header's names and `@` for its upper case.
 
+mod fields;
 mod functions;
 mod head;
 mod header;
@@ -13,11 +14,12 @@ use self::{
 };
 use super::{
     Export,
+    names::words,
     precompute::{Decisions, Packed},
     shape::{Noise, Space},
     text::banner,
 };
-use crate::{Activation, Axis, Body, Cells, Encoding, Head, Layer, Table};
+use crate::{Activation, Axis, Body, Cells, Encoding, Head, InputScale, Layer, Table};
 
 const ROW: &str = "\
 static inline uint32_t $_row(const float observation[@_OBSERVATION_SIZE]) {
@@ -48,15 +50,6 @@ static inline float $_tanh(float value) {
         / ((((q[0] * s + q[1]) * s + q[2]) * s + q[3]) * s + q[4]);
 }";
 
-const SCALE: &str = "    float units_0[@_OBSERVATION_SIZE];
-    for (size_t i = 0; i < @_OBSERVATION_SIZE; i++)
-        units_0[i] = (observation[i] - $_mean[i]) / $_std[i];
-";
-
-const CLIP: &str = "    for (size_t i = 0; i < @_OBSERVATION_SIZE; i++)
-        units_0[i] = units_0[i] < -$_clip ? -$_clip : units_0[i] > $_clip ? $_clip : units_0[i];
-";
-
 const IS_CLOSE: &str = "\
 static inline int $_is_close(float found, float expected, float tolerance) {
     const float size = expected < 0.0f ? -expected : expected;
@@ -76,10 +69,11 @@ impl Export<'_> {
             }
         }
         header.self_test();
-        let items = [header.interface(), header.data, header.code].concat().join("\n\n");
         // Freestanding targets lack this header, and a sound policy has no use for its macros.
-        let needs_math = items.contains("INFINITY") || items.contains("NAN");
+        let needs_math =
+            header.data.iter().any(|item| item.contains("INFINITY") || item.contains("NAN"));
         let math = if needs_math { "#include <math.h>\n" } else { "" };
+        let items = [header.interface(), header.data, header.code].concat().join("\n\n");
         // Two policies with one prefix then fail to compile; a plain guard would drop the second.
         let guard = format!("BELLOWS_@_{:08X}_H", fingerprint(&items));
         let text = format!(
@@ -97,16 +91,19 @@ impl Header<'_> {
     fn interface(&self) -> Vec<String> {
         let gives = match self.export.actions() {
             Space::Discrete(_) => "Returns the action",
-            Space::Vector(_) => "Fills `action` and returns 0",
+            _ => "Fills `action` and returns 0",
         };
         let reads = match self.export.observations() {
             Space::Discrete(_) => ", or returns -1 if the observation is out of range",
-            Space::Vector(_) => ". The observation is raw, as the environment gives it",
+            space if space.has_categories() => ", or returns -1 if a category is out of range",
+            Space::Vector(_) | Space::Fields(_) => {
+                ". The observation is raw, as the environment gives it"
+            }
         };
         let notes: String = self.export.notes().map(|note| format!("\n * {note}")).collect();
         vec![
-            size("observation", self.export.observations()),
-            size("action", self.export.actions()),
+            declaration("observation", self.export.observations()),
+            declaration("action", self.export.actions()),
             format!("/* {gives}{reads}.{notes} */\n{};", self.signature()),
             "/* Returns 1 if this build gives Bellows' own actions for a few observations, else 0. */
 static inline int $_self_test(void);"
@@ -122,23 +119,27 @@ static inline int $_self_test(void);"
                 .code
                 .push("static inline int $_self_test(void) {\n    return 1;\n}".into());
         }
+        let seen = match self.export.observations() {
+            Space::Fields(_) => "&example->observation",
+            _ => "example->observation",
+        };
         let check = match (&self.export.policy.body, &self.export.policy.head) {
             (_, Head::Argmax) if self.export.policy.samples => {
-                "if ($_act(example->observation, example->noise) != example->action) return 0;"
+                format!("if ($_act({seen}, example->noise) != example->action) return 0;")
             }
             (Body::Table(_), Head::Argmax) => {
-                "if ($_act(example->observation) != example->action) return 0;"
+                format!("if ($_act({seen}) != example->action) return 0;")
             }
-            (Body::Network { .. }, Head::Argmax) => {
-                "const int action = $_act(example->observation);
+            (Body::Network { .. }, Head::Argmax) => format!(
+                "const int action = $_act({seen});
         float scores[@_ACTIONS];
-        $_scores(example->observation, scores);
+        $_scores({seen}, scores);
         /* Rounding may break a near tie the other way. */
         if (action < 0 || !$_is_close(scores[action], scores[example->action], 1e-5f)) return 0;"
-            }
-            (_, Head::Clip(_) | Head::Squash(_)) => &format!(
+            ),
+            (_, Head::Clip(_) | Head::Squash(_)) => format!(
                 "float action[@_ACTION_SIZE];
-        if ($_act(example->observation, {}action) != 0) return 0;
+        if ($_act({seen}, {}action) != 0) return 0;
         for (size_t j = 0; j < @_ACTION_SIZE; j++)
             if (!$_is_close(action[j], example->action[j], 1e-4f)) return 0;",
                 if self.export.policy.samples { "example->noise, " } else { "" }
@@ -158,7 +159,7 @@ static inline int $_self_test(void);"
         ));
         let action = match self.export.actions() {
             Space::Discrete(_) => "int action",
-            Space::Vector(_) => "float action[@_ACTION_SIZE]",
+            _ => "float action[@_ACTION_SIZE]",
         };
         let noise = match self.export.noise() {
             None => "",
@@ -166,7 +167,7 @@ static inline int $_self_test(void);"
             Some(Noise::PerComponent) => " float noise[@_ACTION_SIZE];",
         };
         self.data.push(format!("struct $_example {{ {};{noise} {action}; }};", self.observation()));
-        let row = |example| format!("{{{}}}", SYNTAX.fields(example, self.export.noise()));
+        let row = |example| format!("{{{}}}", SYNTAX.example(example, self.export));
         self.store(
             "Observations, each with Bellows' action.",
             &format!("struct $_example $_examples[{count}]"),
@@ -228,16 +229,7 @@ static inline int $_self_test(void);"
         if self.export.squashes() || has_hidden_layer && matches!(activation, Activation::Tanh) {
             self.tanh();
         }
-        let mut steps = Vec::new();
-        if let Encoding::Scaled { mean, std, clip } = encoding {
-            self.vector("Subtracted from each component.", "mean", mean);
-            self.vector("Divides each component.", "std", std);
-            steps.push(SCALE.into());
-            if let Some(clip) = *clip {
-                self.store("How far from 0 an input may lie.", "float $_clip", float(clip));
-                steps.push(CLIP.into());
-            }
-        }
+        let mut steps = Vec::from_iter(self.inputs(encoding));
         for (number, layer) in (1..).zip(layers) {
             let sums =
                 self.layer(number, layer, number == 1 && matches!(encoding, Encoding::OneHot(_)));
@@ -256,6 +248,29 @@ static inline int $_self_test(void);"
             "static inline void $_scores({observation}, float scores[{scores}]) {{\n{steps}}}"
         ));
         self.head();
+    }
+
+    /// The statements that leave the network's inputs in `units_0`, unless it reads an index.
+    fn inputs(&mut self, encoding: &Encoding) -> Option<String> {
+        let InputScale { mean, std, clip } = encoding.input_scale()?;
+        self.vector("Subtracted from each component.", "mean", mean);
+        self.vector("Divides each component.", "std", std);
+        let mut steps = format!("    float units_0[{}];\n", mean.len());
+        let mut raw = "observation";
+        if let Encoding::Fields { fields, .. } = encoding {
+            self.flatten(fields);
+            steps += "    $_flatten(observation, units_0);\n";
+            raw = "units_0";
+        }
+        let each = format!("    for (size_t i = 0; i < {}; i++)\n        units_0[i] =", mean.len());
+        steps += &format!("{each} ({raw}[i] - $_mean[i]) / $_std[i];\n");
+        if let Some(clip) = clip {
+            self.store("How far from 0 an input may lie.", "float $_clip", float(clip));
+            steps += &format!(
+                "{each} units_0[i] < -$_clip ? -$_clip : units_0[i] > $_clip ? $_clip : units_0[i];\n"
+            );
+        }
+        Some(steps)
     }
 
     /// Stores the layer, and returns the statements that leave its sums in `units_NUMBER`. Local
@@ -288,7 +303,7 @@ static inline int $_self_test(void);"
     }
 }
 
-fn size(noun: &str, space: Space) -> String {
+fn declaration(noun: &str, space: Space) -> String {
     let name = noun.to_uppercase();
     match space {
         Space::Discrete(count) => {
@@ -297,20 +312,13 @@ fn size(noun: &str, space: Space) -> String {
         Space::Vector(size) => {
             format!("/* An {noun} has this many numbers. */\n#define @_{name}_SIZE {size}")
         }
+        Space::Fields(fields) => fields::declaration(fields),
     }
 }
 
 /// Starts with a letter and has no doubled underscore, since C and C++ reserve other names.
 fn identifier(name: &str) -> String {
-    let spell = |character: char| match character.is_ascii() {
-        true => character.to_ascii_lowercase().to_string(),
-        false => format!("u{:04x}", u32::from(character)),
-    };
-    let words = name.split(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric());
-    let mut words: Vec<String> = words
-        .filter(|word| !word.is_empty())
-        .map(|word| word.chars().map(spell).collect())
-        .collect();
+    let mut words = words(name);
     if words.first().is_none_or(|word| word.starts_with(|c: char| c.is_ascii_digit())) {
         words.insert(0, "policy".into());
     }

@@ -2,7 +2,7 @@
 
 use crate::export::text::Syntax;
 
-pub const SYNTAX: Syntax = Syntax { brackets: ['{', '}'], borrow: "", float };
+pub const SYNTAX: Syntax = Syntax { brackets: ['{', '}'], borrow: "", float, integer, record };
 
 /// The shortest literal that reads back as the same float.
 pub fn float(value: f32) -> String {
@@ -12,4 +12,14 @@ pub fn float(value: f32) -> String {
         _ if value.is_nan() => "NAN".into(),
         _ => format!("{value:?}f"),
     }
+}
+
+/// A minus sign is an operator, and what would follow it in the lowest number fits no signed type.
+fn integer(value: i64) -> String {
+    if value == i64::MIN { "INT64_MIN".into() } else { value.to_string() }
+}
+
+/// By position, since C++11 cannot name the members.
+fn record(members: Vec<[String; 2]>) -> String {
+    format!("{{{}}}", Vec::from_iter(members.into_iter().map(|[_, value]| value)).join(", "))
 }

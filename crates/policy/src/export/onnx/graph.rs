@@ -1,11 +1,24 @@
 //! Adds nodes and constants to a graph. Each method returns the name of the value that it made.
 
-use super::proto::{self, Attribute, Graph, Node, Tensor};
+use super::proto::{
+    self, Attribute, Dimension, Graph, Node, Shape, Tensor, TensorType, Type, ValueInfo,
+};
 
 /// The names of a model's inputs and of its output.
 pub const OBSERVATION: &str = "obs";
 pub const NOISE: &str = "noise";
 pub const ACTION: &str = "action";
+
+impl ValueInfo {
+    /// An input or an output of the shape `[batch, ..shape]`.
+    pub fn batch_of(name: &str, elem_type: i32, shape: &[usize]) -> Self {
+        let mut dim = vec![Dimension { dim_value: None, dim_param: Some("batch".into()) }];
+        let fixed = |&size: &usize| Dimension { dim_value: Some(size as i64), dim_param: None };
+        dim.extend(shape.iter().map(fixed));
+        let tensor_type = TensorType { elem_type, shape: Shape { dim } };
+        Self { name: name.into(), kind: Type { tensor_type } }
+    }
+}
 
 impl Graph {
     pub fn apply(&mut self, operator: &str, inputs: &[&str]) -> String {

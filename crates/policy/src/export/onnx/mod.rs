@@ -1,12 +1,13 @@
 //! Writes a policy as an ONNX model.
 
+mod fields;
 mod graph;
 mod head;
 mod proto;
 
 use graph::{ACTION, NOISE, OBSERVATION};
 use prost::Message;
-use proto::{Dimension, Graph, Model, OperatorSet, Shape, TensorType, Type, ValueInfo};
+use proto::{Graph, Model, OperatorSet, ValueInfo};
 
 use super::{Export, precompute::Decisions, shape::Space};
 use crate::{Activation, Axis, Body, Cells, Encoding, Layer, Table};
@@ -19,14 +20,24 @@ impl Export<'_> {
     /// A model from a batch of raw observations, `obs`, to their actions, `action`. Each is int64
     /// `[batch]` if discrete, and else float32 `[batch, size]`, or int64 for rounded actions. A
     /// policy that samples also reads `noise`, which is float32 in the shape of `action`.
+    ///
+    /// Each field of an observation is an input `obs.NAME`, of its own shape after the batch's, and
+    /// uint8, int64 or float32. An unnamed field is `obs`.
     pub fn onnx(&self) -> Vec<u8> {
-        let (observations, actions) = (self.observations(), self.actions());
-        let mut input = vec![batch_of(OBSERVATION, element(observations), observations)];
+        let mut input = match self.observations() {
+            Space::Discrete(_) => vec![ValueInfo::batch_of(OBSERVATION, proto::INT64, &[])],
+            Space::Vector(size) => vec![ValueInfo::batch_of(OBSERVATION, proto::FLOAT, &[size])],
+            Space::Fields(fields) => fields.iter().map(fields::input).collect(),
+        };
+        let (element, shape) = match self.actions() {
+            Space::Vector(size) if self.policy.rounds => (proto::INT64, vec![size]),
+            Space::Vector(size) => (proto::FLOAT, vec![size]),
+            _ => (proto::INT64, Vec::new()),
+        };
         if self.noise().is_some() {
-            input.push(batch_of(NOISE, proto::FLOAT, actions));
+            input.push(ValueInfo::batch_of(NOISE, proto::FLOAT, &shape));
         }
-        let action = if self.policy.rounds { proto::INT64 } else { element(actions) };
-        let output = vec![batch_of(ACTION, action, actions)];
+        let output = vec![ValueInfo::batch_of(ACTION, element, &shape)];
         let mut graph = Graph { name: "policy".into(), input, output, ..Graph::default() };
         match &self.policy.body {
             Body::Table(Table { cells, values, .. }) => table(&mut graph, self, cells, values),
@@ -46,22 +57,6 @@ impl Export<'_> {
         };
         model.encode_to_vec()
     }
-}
-
-fn element(space: Space) -> i32 {
-    match space {
-        Space::Discrete(_) => proto::INT64,
-        Space::Vector(_) => proto::FLOAT,
-    }
-}
-
-fn batch_of(name: &str, elem_type: i32, space: Space) -> ValueInfo {
-    let mut dim = vec![Dimension { dim_value: None, dim_param: Some("batch".into()) }];
-    if let Space::Vector(size) = space {
-        dim.push(Dimension { dim_value: Some(size as i64), dim_param: None });
-    }
-    let tensor_type = TensorType { elem_type, shape: Shape { dim } };
-    ValueInfo { name: name.into(), kind: Type { tensor_type } }
 }
 
 fn table(graph: &mut Graph, export: &Export, cells: &Cells, values: &[f32]) -> String {
@@ -112,10 +107,14 @@ fn network(
             let rows = graph.matrix("sums_1", &layers[0].one_hot_outputs(), layers[0].outputs);
             graph.apply("Gather", &[&rows, OBSERVATION])
         }
-        Encoding::Scaled { mean, std, clip } => {
+        Encoding::Scaled { mean, std, clip } | Encoding::Fields { mean, std, clip, .. } => {
+            let raw = match encoding {
+                Encoding::Fields { fields, .. } => graph.flatten(fields),
+                _ => OBSERVATION.into(),
+            };
             let mean = graph.vector("mean", mean.iter().copied());
             let std = graph.vector("std", std.iter().copied());
-            let centred = graph.apply("Sub", &[OBSERVATION, &mean]);
+            let centred = graph.apply("Sub", &[&raw, &mean]);
             let mut scaled = graph.apply("Div", &[&centred, &std]);
             if let Some(clip) = *clip {
                 let [low, high] = [-clip, clip].map(|bound| graph.scalar(bound));

@@ -4,6 +4,7 @@ use prost::Message;
 
 /// Values of `TensorProto.DataType`.
 pub const FLOAT: i32 = 1;
+pub const UINT8: i32 = 2;
 pub const INT32: i32 = 6;
 pub const INT64: i32 = 7;
 

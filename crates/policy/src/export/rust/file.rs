@@ -16,7 +16,11 @@ pub struct File<'a> {
 impl File<'_> {
     /// The types that `decide` takes and gives.
     pub fn types(&self) -> [&'static str; 2] {
-        let spell = |space, vector| if let Space::Vector(_) = space { vector } else { "usize" };
+        let spell = |space, vector| match space {
+            Space::Discrete(_) => "usize",
+            Space::Vector(_) => vector,
+            Space::Fields(_) => "&Observation",
+        };
         [
             spell(self.export.observations(), "&[f32; OBSERVATION_SIZE]"),
             spell(self.export.actions(), "[f32; ACTION_SIZE]"),

@@ -1,5 +1,6 @@
 //! Writes a policy as one Rust source file.
 
+mod fields;
 mod file;
 mod functions;
 mod head;
@@ -15,7 +16,7 @@ use super::{
     shape::Space,
     text::banner,
 };
-use crate::{Activation, Axis, Body, Cells, Encoding, Head, Layer, Table};
+use crate::{Activation, Axis, Body, Cells, Encoding, Head, InputScale, Layer, Table};
 
 const PREAMBLE: &str = "\
 //! A trained policy. It needs no other crate, no standard library and no allocator.
@@ -36,8 +37,8 @@ fn row(observation: &[f32; OBSERVATION_SIZE]) -> usize {
 }";
 
 const SCALE: &str = "\
-fn scale(observation: &[f32; OBSERVATION_SIZE]) -> [f32; OBSERVATION_SIZE] {
-    core::array::from_fn(|index| (observation[index] - MEAN[index]) / STD[index])
+fn scale<const WIDTH: usize>(raw: &[f32; WIDTH]) -> [f32; WIDTH] {
+    core::array::from_fn(|index| (raw[index] - MEAN[index]) / STD[index])
 }";
 
 const DENSE: &str = "\
@@ -96,8 +97,8 @@ impl Export<'_> {
 
 impl File<'_> {
     fn interface(&mut self) {
-        self.code.push(size("observation", self.export.observations()));
-        self.code.push(size("action", self.export.actions()));
+        self.code.push(declaration("observation", self.export.observations()));
+        self.code.push(declaration("action", self.export.actions()));
         let ([_, action], parameters, arguments) =
             (self.types(), self.parameters(), self.arguments());
         let notes: String = self.export.notes().map(|note| format!("\n/// {note}")).collect();
@@ -108,7 +109,13 @@ pub fn act({parameters}) -> Option<{action}> {{
     (observation < OBSERVATIONS).then(|| decide({arguments}))
 }}"
             ),
-            Space::Vector(_) => format!(
+            space if space.has_categories() => format!(
+                "/// The action for an observation, or `None` if a category is out of range.{notes}
+pub fn act({parameters}) -> Option<{action}> {{
+    is_in_range(observation).then(|| decide({arguments}))
+}}"
+            ),
+            Space::Vector(_) | Space::Fields(_) => format!(
                 "/// The action for an observation, raw as the environment gives it.{notes}
 pub fn act({parameters}) -> {action} {{
     decide({arguments})
@@ -145,8 +152,7 @@ pub fn self_test() -> bool {{
             self.code.push(IS_CLOSE.into());
         }
         let examples = self.export.examples.iter();
-        let rows =
-            examples.map(|example| format!("({})", SYNTAX.fields(example, self.export.noise())));
+        let rows = examples.map(|example| format!("({})", SYNTAX.example(example, self.export)));
         let noise = self.noise().map_or(String::new(), |noise| format!(", {noise}"));
         let kind = format!("[({observation}{noise}, {action}); {}]", rows.len());
         let rows = SYNTAX.list(rows);
@@ -206,12 +212,17 @@ pub fn self_test() -> bool {{
             self.tanh();
         }
         let mut steps = String::new();
-        if let Encoding::Scaled { mean, std, clip } = encoding {
+        if let Some(InputScale { mean, std, clip }) = encoding.input_scale() {
             self.code.push(SCALE.into());
             self.vector("Subtracted from each component.", "MEAN", mean);
             self.vector("Divides each component.", "STD", std);
-            steps += "    let units = scale(observation);\n";
-            if let Some(clip) = *clip {
+            if let Encoding::Fields { fields, .. } = encoding {
+                self.flatten(fields);
+                steps += "    let units = scale(&flatten(observation));\n";
+            } else {
+                steps += "    let units = scale(observation);\n";
+            }
+            if let Some(clip) = clip {
                 self.store("How far from 0 an input may lie.", "CLIP", "f32", float(clip));
                 steps += "    let units = units.map(|unit| unit.clamp(-CLIP, CLIP));\n";
             }
@@ -255,7 +266,7 @@ pub fn self_test() -> bool {{
     }
 }
 
-fn size(noun: &str, space: Space) -> String {
+fn declaration(noun: &str, space: Space) -> String {
     let name = noun.to_uppercase();
     match space {
         Space::Discrete(count) => {
@@ -264,5 +275,6 @@ fn size(noun: &str, space: Space) -> String {
         Space::Vector(size) => {
             format!("/// An {noun} has this many numbers.\npub const {name}_SIZE: usize = {size};")
         }
+        Space::Fields(fields) => fields::declaration(fields),
     }
 }

@@ -2,7 +2,8 @@
 
 use crate::export::text::Syntax;
 
-pub const SYNTAX: Syntax = Syntax { brackets: ['[', ']'], borrow: "&", float };
+pub const SYNTAX: Syntax =
+    Syntax { brackets: ['[', ']'], borrow: "&", float, integer: |value| value.to_string(), record };
 
 /// The shortest literal that reads back as the same float.
 pub fn float(value: f32) -> String {
@@ -12,4 +13,9 @@ pub fn float(value: f32) -> String {
         _ if value.is_nan() => "f32::NAN".into(),
         _ => format!("{value:?}"),
     }
+}
+
+fn record(members: Vec<[String; 2]>) -> String {
+    let members = Vec::from_iter(members.iter().map(|member| member.join(": ")));
+    format!("&Observation {{ {} }}", members.join(", "))
 }
