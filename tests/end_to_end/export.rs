@@ -53,6 +53,7 @@ fn plain(batch: &Batch) -> harness::Batch {
         Batch::Vectors { size, values } => {
             harness::Batch::Vectors(values.chunks(*size).map(Vec::from).collect())
         }
+        Batch::Fields(_) => unreachable!("no built-in task has fields"),
     }
 }
 

@@ -126,11 +126,17 @@ fn a_study_and_a_search_are_those_of_the_command_line() {
     let desk = Desk::new();
     let typed =
         desk.json("study q-learning --seeds 3 --steps 2000 --vary gamma=0.5,0.9 --out typed");
-    let training = || train(QLearning::default(), "frozenlake").backend(Backend::cpu());
+    let training = || train(QLearning::default(), String::from("frozenlake"));
     let study = training().steps(1000).vary("gamma=0.5,0.9").out(desk.path("called"));
     assert_contains(&study.study(0..3).unwrap().to_string(), "gamma=0.9");
     let called = training().steps(2000).resume_study(desk.path("called")).unwrap();
     assert_eq!(called.json["arms"][1]["mean"], typed["arms"][1]["mean"]);
+    for (training, cause) in [
+        (training().set("gamma", 0.1), "`gamma` cannot change"),
+        (training().preset("lab"), "`preset` is for a new start"),
+    ] {
+        assert_contains(&refusal(training.resume_study(desk.path("called"))), cause);
+    }
     for file in ["arm-1/seed-0/last.safetensors", "arm-2/seed-2/last.safetensors"] {
         assert!(desk.read(&format!("called/{file}")) == desk.read(&format!("typed/{file}")));
     }

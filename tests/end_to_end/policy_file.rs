@@ -18,7 +18,7 @@ fn device() -> Device {
 fn policy(weight: f32) -> Policy {
     let network =
         Mlp::from_values(MlpConfig::new(1, &[1], 1), vec![weight, 0.0, 1.0, 0.0], &device());
-    Policy::new(Encoding::Scaled { mean: vec![10.0], std: vec![2.0] }, network)
+    Policy::new(Encoding::Scaled { mean: vec![10.0], std: vec![2.0], clip: None }, network)
 }
 
 #[test]

@@ -99,7 +99,7 @@ fn every_setting_changes_the_run_and_is_in_the_manual() {
         "train ppo --env pendulum",
         "eval.play=sampled eval.test_share=1",
     ));
-    shared.extend(["format", "algo", "backend", "env.map"].map(String::from));
+    shared.extend(["format", "algo", "backend", "network", "env.map"].map(String::from));
     let manual = page("training") + &page("environments");
     assert_eq!(shared.iter().find(|key| !manual.contains(&format!("`{key}`"))), None);
     assert_each_matters(&desk, "squared", "train pg", "loss=squared baseline=none");

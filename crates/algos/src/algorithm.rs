@@ -38,6 +38,8 @@ pub trait Algorithm {
         setup: &Setup<'_>,
         module: Option<&Blueprint>,
     ) -> Result<Box<dyn Agent>, SettingError> {
+        let unusable = |problem| SettingError::new("env.id", format!("is unusable: {problem}"));
+        setup.spec.check().map_err(unusable)?;
         Self::ACTIONS.check(
             &setup.spec.actions,
             "actions",
@@ -61,7 +63,7 @@ pub trait Algorithm {
 pub enum Kinds {
     /// Only [`Space::Discrete`].
     Discrete,
-    /// Only [`Space::Box`].
+    /// Only [`Space::Box`] and, for observations, [`Space::Fields`].
     Continuous,
     /// Both.
     Any,
@@ -83,7 +85,7 @@ impl Kinds {
     ) -> Result<(), SettingError> {
         let (has, needs, others) = match space {
             Space::Discrete(_) => ("discrete", "continuous", others[0]),
-            Space::Box { .. } => ("continuous", "discrete", others[1]),
+            _ => ("continuous", "discrete", others[1]),
         };
         let problem = format_args!("has {has} {role}, but {name} needs {needs} ones; use {others}");
         SettingError::unless(self.contains(space), "env.id", problem)
@@ -111,9 +113,6 @@ impl Setup<'_> {
 
     /// The number of discrete actions, or of the components of a continuous one.
     pub fn actions(&self) -> usize {
-        match &self.spec.actions {
-            Space::Discrete(count) => *count,
-            Space::Box { low, .. } => low.len(),
-        }
+        Encoding::neutral(&self.spec.actions).width()
     }
 }

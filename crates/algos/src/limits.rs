@@ -1,6 +1,6 @@
 //! The checks that algorithms share. Past a limit comes a refusal, not a failed allocation.
 
-use bellows_envs::{Space, Spec};
+use bellows_envs::{Field, Space, Spec};
 use bellows_models::MlpConfig;
 
 use crate::SettingError;
@@ -38,6 +38,7 @@ pub fn buffer(key: &'static str, steps: u64, spec: &Spec) -> Result<(), SettingE
     let bytes = |space: &Space| match space {
         Space::Discrete(_) => size_of::<usize>(),
         Space::Box { low, .. } => size_of_val(&low[..]),
+        Space::Fields(fields) => fields.iter().map(Field::size_in_bytes).sum(),
     };
     let row = 2 * bytes(&spec.observations) + bytes(&spec.actions) + 2 * size_of::<f32>();
     let gib = steps as f64 * row as f64 / f64::from(1 << 30);

@@ -20,6 +20,12 @@ impl Task for &str {
     }
 }
 
+impl Task for String {
+    fn register(self, registry: Registry) -> (Registry, String) {
+        (registry, self)
+    }
+}
+
 impl<E: Env + 'static, F: Fn() -> E + Send + Sync + 'static> Task for F {
     fn register(self, registry: Registry) -> (Registry, String) {
         let id = format!("{RUST}{}", text::type_name::<E>());

@@ -17,6 +17,7 @@ use crate::{
     folders, output, policy_file,
     registry::Registry,
     run::{Ended, StoredRun, Summary, Test},
+    text,
 };
 
 /// A run that has ended.
@@ -29,8 +30,12 @@ pub struct Run {
 }
 
 impl Run {
-    pub(crate) fn new(config: Config, ended: Ended, warnings: Vec<String>) -> Self {
+    pub(crate) fn new(config: Config, ended: Ended, mut warnings: Vec<String>) -> Self {
         let Ended { folder, summary, kept } = ended;
+        warnings.extend(kept.statistics.as_ref().map(|statistics| {
+            let outside = text::outside_the_policy(statistics);
+            format!("{outside}, so the policy and its exports need observations as they come out of that.")
+        }));
         Self { config, folder, summary, kept, warnings }
     }
 
@@ -105,6 +110,7 @@ impl TrainedPolicy {
         Ok(match self.0.action(observation)? {
             Value::Index(index) => Action::Index(index),
             Value::Vector(vector) => Action::Vector(vector.into()),
+            Value::Fields(_) => unreachable!("actions have no fields"),
         })
     }
 }

@@ -138,7 +138,8 @@ impl Training {
         build: impl Fn(usize, usize, &Device) -> M + Send + Sync + 'static,
     ) -> Self {
         self.registry.modules.clear();
-        Self { registry: self.registry.network(text::type_name::<M>(), build), ..self }
+        let name = text::type_name::<M>();
+        Self { registry: self.registry.network(name, build), ..self }.set("network", name)
     }
 
     /// Your own module in front of the built-in layers, which `build` makes for so many inputs.
@@ -147,7 +148,8 @@ impl Training {
         build: impl Fn(usize, &Device) -> M + Send + Sync + 'static,
     ) -> Self {
         self.registry.modules.clear();
-        Self { registry: self.registry.encoder(text::type_name::<M>(), build), ..self }
+        let name = text::type_name::<M>();
+        Self { registry: self.registry.encoder(name, build), ..self }.set("network", name)
     }
 
     /// Is called with each episode, log of metrics and validation of a single run.
@@ -173,6 +175,7 @@ impl Training {
     /// Goes on with the run in `folder`, exactly as if it had not stopped. Only its budget, backend
     /// and test may differ from what is stored.
     pub fn resume(self, folder: impl AsRef<Path>) -> Result<Run, Error> {
+        self.check_resumable()?;
         let (folder, request) = (folders::open_run(folder.as_ref())?, self.request(false)?);
         let stored = self.same_task(Config::of(&request.registry, &folder)?, folder.path())?;
         let config = stored.with(&request.layers)?;
@@ -202,15 +205,38 @@ impl Training {
 
     /// Goes on with the study or the search in `folder`. A study takes a larger budget.
     pub fn resume_study(self, folder: impl AsRef<Path>) -> Result<Findings, Error> {
+        self.check_resumable()?;
         let (folder, request) = (folders::open_any(folder.as_ref())?, self.request(true)?);
-        let _lock = folder.lock()?;
-        if folder.file(folders::SEARCH).exists() {
+        let (_lock, is_search) = (folder.lock()?, folder.file(folders::SEARCH).exists());
+        let is_budget = |key: &str| ["steps", "episodes", "eval.stop_at"].contains(&key);
+        let is_fixed = |key: &str| key != "network" && (is_search || !is_budget(key));
+        if let Some((key, _)) = self.settings.iter().find(|(key, _)| is_fixed(key)) {
+            return Err(Error::request(format_args!(
+                "`{key}` cannot change: a study goes on with its own settings, or a larger budget, and a search with its own"
+            )));
+        }
+        if is_search {
             return self.finish_search(&Search::open(&request.registry, folder)?);
         }
         let mut study = Study::open(&request.registry, folder)?;
-        let is_budget = |key: &str| ["steps", "episodes", "eval.stop_at"].contains(&key);
         study.change(&Vec::from_iter(request.layers.iter().map(|layer| layer.only(is_budget))))?;
         self.finish_study(&study)
+    }
+
+    fn check_resumable(&self) -> Result<(), Error> {
+        let given = [
+            ("preset", self.preset.is_some()),
+            ("init", self.init.is_some()),
+            ("out", self.out.is_some()),
+            ("unsaved", !self.is_saved),
+            ("vary", !self.vary.is_empty()),
+        ];
+        match given.into_iter().find(|(_, is_given)| *is_given) {
+            Some((name, _)) => Err(Error::request(format_args!(
+                "`{name}` is for a new start; what is resumed keeps its own settings and folder"
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// Refuses what would otherwise be passed over in silence.

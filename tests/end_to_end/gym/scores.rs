@@ -199,3 +199,18 @@ fn an_export_for_an_integer_box_rounds_as_training_does() {
         assert!(outcome.self_test && outcome.actions == seen);
     }
 }
+
+#[test]
+#[ignore = "needs Python with Gymnasium"]
+fn an_observation_of_fields_is_learned_and_exported() {
+    let desk = desk();
+    for algo in ["dqn", "ppo"] {
+        let line = format!("{algo} --env gym:dict_grid:DictGrid-v0 --steps 20000");
+        assert_eq!(train(&desk, &line, algo)["eval"]["mean"], 1.0, "{algo}");
+        desk.run(&format!("resume {algo} --steps 20100"), 0);
+        desk.run(&format!("export {algo} --format c --out {algo}.h"), 0);
+        assert_contains(&desk.text(&format!("{algo}.h")), "obs_walker");
+    }
+    let (_, stderr) = desk.run("train q-learning --env gym:dict_grid:DictGrid-v0", 2);
+    assert_contains(&stderr, "a table cannot read; use dqn or ppo");
+}

@@ -59,6 +59,7 @@ impl Actor {
         let (outputs, deviations, bounds) = match setup.spec.actions.clone() {
             Space::Discrete(count) => (count, 0, None),
             Space::Box { low, high } => (2 * low.len(), low.len(), Some(Bounds { low, high })),
+            Space::Fields(_) => unreachable!("actions have no fields"),
         };
         let encoding = setup.encoding()?;
         let layers = MlpConfig::new(encoding.width(), config.hidden, outputs)

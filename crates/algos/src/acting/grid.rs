@@ -28,7 +28,11 @@ pub fn filled_table(
 /// `bins` has one count for each component, or one for all.
 fn cells(space: &Space, scaling: &Scaling, bins: &[usize]) -> Result<Cells, SettingError> {
     let (mean, std, low, high) = match (scaling.encoding(space)?, space) {
-        (Encoding::Scaled { mean, std }, Space::Box { low, high }) => (mean, std, low, high),
+        (Encoding::Scaled { mean, std, .. }, Space::Box { low, high }) => (mean, std, low, high),
+        (Encoding::Fields { .. }, _) => {
+            let problem = "observes several fields, which a table cannot read; use dqn or ppo";
+            return Err(SettingError::new("env.id", problem));
+        }
         (encoding, _) => return Ok(Cells::Index(encoding.width())),
     };
     let problem = format_args!(

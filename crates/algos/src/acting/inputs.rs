@@ -18,32 +18,21 @@ pub struct Scaling {
 impl Scaling {
     /// The encoding for observations from `space`.
     pub fn encoding(&self, space: &Space) -> Result<Encoding, SettingError> {
-        let size = match space {
-            Space::Discrete(_) => 0,
-            Space::Box { low, .. } => low.len(),
-        };
-        let complete = |key, given: &[f64], neutral| {
+        let mut encoding = Encoding::neutral(space);
+        let scale = encoding.input_scale_mut();
+        let (mean, std) = scale.map(|scale| (scale.mean, scale.std)).unwrap_or_default();
+        for (key, given, own) in [("input.mean", &self.mean, mean), ("input.std", &self.std, std)] {
             let problem = format_args!(
                 "has {} numbers, but an observation is {space}; give one for each number, or []",
                 given.len()
             );
-            SettingError::unless(given.is_empty() || given.len() == size, key, problem)?;
-            let mut values: Vec<f32> = given.iter().map(|&value| value as f32).collect();
-            SettingError::unless(
-                values.iter().all(|value| value.is_finite()),
-                key,
-                "must be finite",
-            )?;
-            values.resize(size, neutral);
-            Ok(values)
-        };
-        let mean = complete("input.mean", &self.mean, 0.0)?;
-        let std = complete("input.std", &self.std, 1.0)?;
-        SettingError::unless(std.iter().all(|&value| value > 0.0), "input.std", "must be above 0")?;
-        Ok(match space {
-            Space::Discrete(count) => Encoding::OneHot(*count),
-            Space::Box { .. } => Encoding::Scaled { mean, std },
-        })
+            SettingError::unless(given.is_empty() || given.len() == own.len(), key, problem)?;
+            own.iter_mut().zip(given).for_each(|(own, &given)| *own = given as f32);
+            SettingError::unless(own.iter().all(|value| value.is_finite()), key, "must be finite")?;
+        }
+        let is_positive = self.std.iter().all(|&value| value as f32 > 0.0);
+        SettingError::unless(is_positive, "input.std", "must be above 0")?;
+        Ok(encoding)
     }
 }
 
@@ -57,7 +46,7 @@ pub fn encoded<'a>(
         return HostBatch::Indices(observations.map(Value::index).collect());
     }
     let mut inputs = vec![0.0; observations.len() * encoding.width()];
-    encoding.scale(observations.map(Value::vector), &mut inputs);
+    encoding.encode(observations, &mut inputs);
     HostBatch::Vectors(inputs.into())
 }
 
@@ -67,19 +56,23 @@ pub fn encoded_rows(encoding: &Encoding, observations: &Batch, rows: &[usize]) -
         return encoded(encoding, rows.iter().map(|&row| observations.get(row)));
     };
     let mut inputs = vec![0.0; rows.len() * size];
-    encoding.scale(rows.iter().map(|row| &values[row * size..][..size]), &mut inputs);
+    encoding
+        .encode(rows.iter().map(|row| Value::Vector(&values[row * size..][..size])), &mut inputs);
     HostBatch::Vectors(inputs.into())
 }
 
-/// All of `batch`, as it is.
+const NO_FIELDS: &str = "actions have no fields";
+
+/// All of a `batch` of actions, as it is.
 pub fn whole(batch: &Batch) -> HostBatch {
     match batch {
         Batch::Indices(indices) => HostBatch::Indices(indices.clone().into()),
         Batch::Vectors { values, .. } => HostBatch::Vectors(values.clone().into()),
+        Batch::Fields(_) => panic!("{NO_FIELDS}"),
     }
 }
 
-/// These rows of `batch`, as they are.
+/// These rows of a `batch` of actions, as they are.
 pub fn rows(batch: &Batch, rows: &[usize]) -> HostBatch {
     match batch {
         Batch::Indices(indices) => {
@@ -93,5 +86,6 @@ pub fn rows(batch: &Batch, rows: &[usize]) -> HostBatch {
             rows.iter().for_each(|row| chosen.extend(&values[row * size..][..size]));
             HostBatch::Vectors(chosen.into())
         }
+        Batch::Fields(_) => panic!("{NO_FIELDS}"),
     }
 }

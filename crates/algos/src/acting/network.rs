@@ -42,7 +42,7 @@ impl Network {
             (Encoding::OneHot(_), Batch::Indices(hot)) => Rows::OneHot(hot),
             _ => {
                 self.inputs.resize(observations.len() * self.encoding.width(), 0.0);
-                self.encoding.scale(observations.iter().map(Value::vector), &mut self.inputs);
+                self.encoding.encode(observations.iter(), &mut self.inputs);
                 Rows::Dense(&self.inputs)
             }
         };

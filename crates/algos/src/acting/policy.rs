@@ -48,15 +48,15 @@ impl Body {
 
     /// What it reads, with no bounds.
     pub fn observations(&self) -> Space {
-        let size = match self {
-            Self::Table(Table { cells: Cells::Index(count), .. })
-            | Self::Network(Network { encoding: Encoding::OneHot(count), .. }) => {
-                return Space::Discrete(*count);
+        match self {
+            Self::Table(Table { cells: Cells::Index(count), .. }) => Space::Discrete(*count),
+            Self::Table(Table { cells: Cells::Grid(axes), .. }) => {
+                let [low, high] =
+                    [f32::NEG_INFINITY, f32::INFINITY].map(|bound| vec![bound; axes.len()]);
+                Space::Box { low, high }
             }
-            Self::Table(Table { cells: Cells::Grid(axes), .. }) => axes.len(),
-            Self::Network(network) => network.encoding.width(),
-        };
-        Space::Box { low: vec![f32::NEG_INFINITY; size], high: vec![f32::INFINITY; size] }
+            Self::Network(network) => network.encoding.space(),
+        }
     }
 
     fn scores<'a>(
@@ -186,10 +186,7 @@ impl Policy {
 
     /// Whether it can act in an environment with these spaces.
     pub fn suits(&self, spec: &Spec) -> bool {
-        let reads = match (self.body.observations(), &spec.observations) {
-            (Space::Box { low: ours, .. }, Space::Box { low, .. }) => ours.len() == low.len(),
-            (ours, its) => ours == *its,
-        };
+        let reads = Encoding::neutral(&self.body.observations()).reads(&spec.observations);
         reads && self.actions() == spec.actions
     }
 
@@ -241,21 +238,16 @@ impl Policy {
             Body::Table(table) => table.cells.fits(observation),
             Body::Network(network) => network.encoding.fits(observation),
         };
-        let is_finite = |vector: &[f32]| vector.iter().all(|value| value.is_finite());
-        if !fits || matches!(observation, Value::Vector(vector) if !is_finite(vector)) {
+        if !(fits && observation.is_finite()) {
             return Err(Fault::Unreadable(format!("{observation:?}"), self.body.observations()));
         }
         self.noise = self.own_noise(1);
         let draw = self.distribution.as_ref().filter(|_| self.samples).zip(Some(&self.noise[..]));
-        let scores =
-            self.body.scores(&one(observation), &mut self.rows)?.next().expect("there is one row");
+        let scores = self
+            .body
+            .scores(&observation.into(), &mut self.rows)?
+            .next()
+            .expect("there is one row");
         Ok(self.head.action(scores, draw, self.rounds, &mut self.vector, tanh))
-    }
-}
-
-fn one(value: Value<'_>) -> Batch {
-    match value {
-        Value::Index(index) => Batch::Indices(vec![index]),
-        Value::Vector(vector) => Batch::Vectors { size: vector.len(), values: vector.into() },
     }
 }

@@ -167,7 +167,7 @@ struct Ppo {
 impl Ppo {
     /// Starts the statistics from the present scaling, as if drawn from `count` observations.
     fn trust_scaling(&mut self, count: f64) {
-        if let Encoding::Scaled { mean, std } = &self.actor.network.encoding {
+        if let Encoding::Scaled { mean, std, .. } = &self.actor.network.encoding {
             let assume =
                 |(&mean, &std): (&f32, &f32)| Moments::assuming(count, mean.into(), std.into());
             self.observed = mean.iter().zip(std).map(assume).collect();
@@ -176,7 +176,7 @@ impl Ppo {
 
     /// The scaling changes only here, so the policy holds still during a rollout.
     fn rescale(&mut self) {
-        if let (true, Encoding::Scaled { mean, std }, Batch::Vectors { size, values }) = (
+        if let (true, Encoding::Scaled { mean, std, .. }, Batch::Vectors { size, values }) = (
             self.settings.scale_observations,
             &mut self.actor.network.encoding,
             &self.rollout.observations,

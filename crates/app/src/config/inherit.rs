@@ -68,7 +68,7 @@ impl Ancestor {
         }
 
         // The scaling may have been learned, so it is the policy's and not its run's that counts.
-        if let Body::Network { encoding: Encoding::Scaled { mean, std }, .. } =
+        if let Body::Network { encoding: Encoding::Scaled { mean, std, .. }, .. } =
             &policy_file::stored(&self.policy)?.policy.body
         {
             let list = |values: &[f32]| {

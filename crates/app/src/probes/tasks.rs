@@ -77,14 +77,14 @@ struct ProbeEnv {
 fn seen(space: &Space, state: usize) -> Value<'static> {
     match space {
         Space::Discrete(_) => Value::Index(state),
-        Space::Box { .. } => Value::Vector(&ONE_HOT[state]),
+        _ => Value::Vector(&ONE_HOT[state]),
     }
 }
 
 fn choice(action: Value<'_>) -> usize {
     match action {
         Value::Index(index) => index,
-        Value::Vector(vector) => usize::from(vector[0] > 0.0),
+        _ => usize::from(action.vector()[0] > 0.0),
     }
 }
 

@@ -205,7 +205,7 @@ impl Prepared {
         }
         let notes = census
             .into_iter()
-            .chain(fixed_actions_warning(&*training).map(|warning| format!("warning: {warning}.")))
+            .chain(space_warnings(&*training).map(|warning| format!("warning: {warning}.")))
             .collect();
         let mut trainer =
             Trainer::with_envs(agent, training, evaluation, common.eval.validation, common.seed)?;
@@ -245,14 +245,19 @@ impl Prepared {
     }
 }
 
-/// Names the components of the action that leave no choice, if there are any.
-pub fn fixed_actions_warning(envs: &dyn VecEnv) -> Option<String> {
-    let fixed = envs.spec().fixed_actions();
-    (!fixed.is_empty()).then(|| {
+/// Names the fields that are not observed, and the components of the action that leave no choice.
+pub fn space_warnings(envs: &dyn VecEnv) -> impl Iterator<Item = String> {
+    let (omitted, fixed) = (envs.omitted_fields(), envs.spec().fixed_actions());
+    let omitted = (!omitted.is_empty()).then(|| {
+        let names = text::plain(&omitted.join("`, `"));
+        format!("the observation's `{names}` holds text or nothing, and is left out")
+    });
+    let fixed = (!fixed.is_empty()).then(|| {
         format!(
             "the action has equal lower and upper bounds at index {:?}, so the agent cannot \
              change it there; widen those bounds, or leave that part out of the action space",
             &fixed[..fixed.len().min(10)]
         )
-    })
+    });
+    omitted.into_iter().chain(fixed)
 }

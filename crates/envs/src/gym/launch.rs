@@ -97,7 +97,9 @@ impl Launch {
         let waits = idle > computed && idle > IDLE_STEP.as_secs_f64() * extent.steps as f64;
 
         let second = RandomPlay::alone(&mut envs, seeds[1], extent)?;
-        if RandomPlay::alone(&mut envs, seeds[0], extent)? != first {
+        // A walk through data may be back at its start by chance, but not after one more reset too.
+        let mut again = |steps| RandomPlay::alone(&mut envs, seeds[0], Extent { steps, ..extent });
+        if again(extent.steps)? != first || again(1)? != again(1)? {
             return Ok(Sharing::Unrepeatable);
         }
         let (description, mut workers) = envs.into_parts();

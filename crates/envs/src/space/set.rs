@@ -75,6 +75,7 @@ impl std::fmt::Display for Space {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Discrete(count) => write!(f, "one of {count}"),
+            Self::Box { low, .. } if low.len() == 1 => write!(f, "1 number"),
             Self::Box { low, .. } => write!(f, "{} numbers", low.len()),
             Self::Fields(fields) => {
                 let (shown, rest) = fields.split_at(fields.len().min(MOST_FIELDS_SHOWN));

@@ -5,7 +5,8 @@ use bellows_envs::{Seed, VecEnv};
 
 use crate::playing::{Player, probe, random_play};
 
-const LEARNERS: [(&str, &str); 4] = [
+const LEARNERS: [(&str, &str); 5] = [
+    ("SelfScaling", "SelfScaling"),
     ("normalized", "NormalizeObservation"),
     ("Welford", "Welford"),
     ("Peak", "Peak"),
@@ -22,6 +23,7 @@ fn statistics_are_read_set_in_another_process_frozen_and_restored() {
         let cold = random_play(&mut trained, 0, 100);
         let learned = trained.statistics(0).unwrap().unwrap();
         assert_eq!(learned.holders, [holder]);
+        assert!(!learned.values.contains("resets"));
 
         let mut fresh = Launch { seed: Seed(1), ..launch }.start().unwrap();
         fresh.set_statistics(0, Some(&learned), true).unwrap();
@@ -54,7 +56,7 @@ fn gymnasium_s_wrapper_learns_nothing_while_frozen() {
 #[test]
 #[ignore = "needs Python with Gymnasium"]
 fn ordinary_wrappers_and_the_environment_s_own_state_are_no_statistics() {
-    for name in ["cartpole", "ordinary", "Market"] {
+    for name in ["cartpole", "ordinary", "Market", "Bookkeeper"] {
         let mut envs = probe("wrappers", name).start().unwrap();
         random_play(&mut envs, 0, 50);
         assert_eq!(envs.statistics(0), Ok(None), "{name}");

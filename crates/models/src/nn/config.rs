@@ -39,12 +39,8 @@ pub struct Layer {
 
 impl MlpConfig {
     /// Layers with biases and ReLU.
-    ///
-    /// # Panics
-    /// If a width is 0.
     pub fn new(inputs: usize, hidden: &[usize], outputs: usize) -> Self {
         let widths: Arc<[usize]> = [&[inputs], hidden, &[outputs]].concat().into();
-        assert!(!widths.contains(&0), "a layer needs at least one unit");
         Self { widths, activation: Activation::Relu, biased: true, constant_outputs: 0 }
     }
 

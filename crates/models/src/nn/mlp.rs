@@ -51,8 +51,10 @@ impl Mlp {
     /// A network with the given parameters.
     ///
     /// # Panics
-    /// If their number does not fit `config`.
+    /// If their number does not fit `config`, or a layer has no unit.
     pub fn from_values(config: MlpConfig, mut values: Vec<f32>, device: &Device) -> Self {
+        let has_units = config.layers().all(|layer| layer.inputs > 0 && layer.outputs > 0);
+        assert!(has_units, "a layer needs at least one unit");
         config.clear_constant_weights(&mut values);
         let data = TensorData::new(values, [config.parameter_count()]);
         Self::from_tensor(config, Tensor::from_data(data, device))

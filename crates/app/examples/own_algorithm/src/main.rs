@@ -9,7 +9,9 @@ use bellows::{
         buffers::Rollout, inputs,
     },
     envs::{Batch, Transition},
-    models::{Activation, Adam, HostVec, Model, distributions::log_prob_and_entropy, squared_error},
+    models::{
+        Activation, Adam, HostVec, Model, distributions::log_prob_and_entropy, squared_error,
+    },
 };
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +27,13 @@ struct A2c {
 
 impl Default for A2c {
     fn default() -> Self {
-        Self { hidden: vec![64], rollout_size: 32, learning_rate: 0.002, gamma: 0.95, entropy: 0.01 }
+        Self {
+            hidden: vec![64],
+            rollout_size: 32,
+            learning_rate: 0.002,
+            gamma: 0.95,
+            entropy: 0.01,
+        }
     }
 }
 
@@ -34,15 +42,20 @@ impl Algorithm for A2c {
     const ABOUT: &'static str = "advantage actor-critic";
     const ACTIONS: Kinds = Kinds::Any;
 
-    fn build(&self, setup: &Setup, networks: &mut Networks) -> Result<Box<dyn Agent>, SettingError> {
+    fn build(
+        &self,
+        setup: &Setup,
+        networks: &mut Networks,
+    ) -> Result<Box<dyn Agent>, SettingError> {
         SettingError::unless_in("rollout_size", self.rollout_size, 1..=100_000)?;
         SettingError::unless_in("gamma", self.gamma, 0.0..=1.0)?;
         let (hidden, rows) = (&self.hidden, self.rollout_size as u64);
         let config = ActorConfig { hidden, activation: Activation::Tanh, initial_std: 1.0, rows };
         let (actor, critic) = Actor::with_critic(&config, setup, networks)?;
-        let optimisers = [(); 2].map(|()| Adam::new(self.learning_rate, 0.5));
+        let adam = [(); 2].map(|()| Adam::new(self.learning_rate, 0.5));
         let (settings, rollout) = (self.clone(), Rollout::new(setup.spec));
-        Ok(Box::new(Learner { settings, actor, critic, optimisers, rollout, updates: 0, loss: None }))
+        let agent = Learner { settings, actor, critic, adam, rollout, updates: 0, loss: None };
+        Ok(Box::new(agent))
     }
 }
 
@@ -52,7 +65,7 @@ struct Learner {
     settings: A2c,
     actor: Actor,
     critic: Model,
-    optimisers: [Adam; 2],
+    adam: [Adam; 2],
     rollout: Rollout,
     updates: u64,
     loss: Option<f64>,
@@ -61,12 +74,13 @@ struct Learner {
 impl Learner {
     fn update(&mut self) -> Result<(), Fault> {
         let Self { settings, actor: Actor { network, .. }, critic, rollout, .. } = self;
-        let ([for_actor, for_critic], device) = (&mut self.optimisers, critic.device());
+        let ([for_actor, for_critic], device) = (&mut self.adam, critic.device());
 
         // A time-out, and the end of the rollout, are worth what the critic says of the next state.
         rollout.cut();
         let seen = Vec::from_iter(rollout.observations.iter().chain(rollout.cut_observations()));
-        let values: Vec<f32> = critic.forward(&network.input(seen.into_iter())).try_into_vec_as()?;
+        let values: Vec<f32> =
+            critic.forward(&network.input(seen.into_iter())).try_into_vec_as()?;
         let (values, cut_values) = values.split_at(rollout.len());
         let advantages = rollout.advantages(values, cut_values, settings.gamma as f32, 1.0);
         let returns = HostVec::from_iter(values.iter().zip(&advantages).map(|(v, a)| v + a));

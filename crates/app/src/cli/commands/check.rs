@@ -112,7 +112,7 @@ impl Findings {
         let spec = envs.spec().clone();
         self.facts
             .extend([("Sees", spec.observations.to_string()), ("Does", spec.actions.to_string())]);
-        self.warnings.extend(run::fixed_actions_warning(envs));
+        self.warnings.extend(run::space_warnings(envs));
         let started = Instant::now();
         let play = match RandomPlay::alone(envs, Seed(0), PLAY) {
             Ok(play) => play,
@@ -144,6 +144,7 @@ impl Findings {
             ));
         }
         let algorithms = match (&spec.observations, &spec.actions) {
+            (Space::Fields(_), Space::Discrete(_)) => "dqn, ppo or pg",
             (_, Space::Discrete(_)) => "dqn, ppo or pg; with few states, q-learning",
             (Space::Discrete(_), _) => "ppo or pg",
             _ => "sac, ppo or pg",

@@ -1,6 +1,6 @@
 //! Training runs on this machine's cores, each in a process of its own.
 //!
-//! Threads would queue at the one lock of Burn's autodiff, and one crash would end them all.
+//! With threads, one crash would end them all.
 
 use std::{
     io::{self, PipeReader},

@@ -18,6 +18,7 @@ from bellows_link.attributes import Fields, layers, parts
 TRANSFORMS = (gymnasium.ObservationWrapper, gymnasium.RewardWrapper)
 MEAN = re.compile("mean|avg|average|sum|(?<![a-z])mu(?![a-z])", re.IGNORECASE)
 SPREAD = re.compile("var|std|m2|sq|sigma", re.IGNORECASE)
+COUNT = re.compile("count|^_?n$|seen|samples", re.IGNORECASE)
 
 
 class Holder(NamedTuple):
@@ -28,6 +29,16 @@ class Holder(NamedTuple):
     fields: Fields
     # The fields whose change shows that it learns.
     signs: list[str]
+    # The environment itself also holds its state, which must be left alone.
+    is_base: bool = False
+
+    def numbers(self) -> Fields:
+        """A copy of each field that could be a statistic, or could become one."""
+        fields = {name: untensored(value) for name, value in self.fields.items() if self.may_hold(name)}
+        return {name: copy.copy(value) for name, value in fields.items() if value is None or is_numeric(name, value)}
+
+    def may_hold(self, name: Any) -> bool:
+        return not self.is_base or name in self.signs or any(kind.search(str(name)) for kind in (SPREAD, COUNT))
 
 
 class Statistics:
@@ -46,10 +57,7 @@ class Statistics:
         ]
         self.base = layers(env)[-1]
         self.first = {
-            f"{holder.path}.{name}": copy.copy(value)
-            for holder in self.holders()
-            for name, value in holder.fields.items()
-            if value is None or is_numeric(name, value)
+            f"{holder.path}.{name}": value for holder in self.holders() for name, value in holder.numbers().items()
         }
         self.may_exist = bool(self.first) or any(layer is not self.base for layer in self.layers)
         self.frozen: dict[str, Any] | None = None
@@ -59,23 +67,27 @@ class Statistics:
     def holders(self) -> Iterator[Holder]:
         for number, layer in enumerate(self.layers):
             for path, part, fields in parts(layer, f"{number}.{type(layer).__name__}"):
-                if part is self.base or isinstance(part, gymnasium.Space):
+                if isinstance(part, gymnasium.Space):
                     continue
                 names = [name for name in fields if isinstance(name, str)]
+                if part is self.base:
+                    names = [name for name in names if name not in set_by_reset(type(part).reset)]
                 signs = list(filter(MEAN.search, names)) if any(map(SPREAD.search, names)) else []
                 if isinstance(layer, TRANSFORMS):
                     episodic = set_by_reset(type(layer).reset)
                     if episodic.isdisjoint(path.split(".")[2:3]):
                         signs += [name for name in names if part is not layer or name not in episodic]
                 if signs:
-                    yield Holder(path, type(layer).__name__, fields, signs)
+                    yield Holder(path, type(layer).__name__, fields, signs, part is self.base)
 
     def changes(self, holder: Holder) -> Fields:
-        return {
+        changed = {
             name: value
-            for name, value in holder.fields.items()
-            if is_numeric(name, value) and not is_same(value, self.first.get(f"{holder.path}.{name}"))
+            for name, value in holder.numbers().items()
+            if value is not None and not is_same(value, self.first.get(f"{holder.path}.{name}"))
         }
+        # A total such as `reward_sum` beside a fixed `noise_std` is no statistic.
+        return changed if not holder.is_base or any(map(SPREAD.search, changed)) else {}
 
     def learners(self) -> list[tuple[Holder, Fields]]:
         """With what has changed in each. Counts alone make no statistics, but are kept beside them."""
@@ -115,9 +127,18 @@ class Statistics:
         learned = [f"{holder.path}.{name}" for holder, changes in self.learners() for name in changes]
         values = {**{path: self.first[path] for path in learned if path in self.first}, **given}
         for holder in self.holders():
-            for name in holder.fields:
+            for name, present in holder.fields.items():
                 if f"{holder.path}.{name}" in values:
-                    holder.fields[name] = copy.copy(values[f"{holder.path}.{name}"])
+                    value = copy.copy(values[f"{holder.path}.{name}"])
+                    holder.fields[name] = present.new_tensor(value) if is_tensor(present) else value
+
+
+def is_tensor(value: Any) -> bool:
+    return type(value).__module__ == "torch" and type(value).__name__ == "Tensor"
+
+
+def untensored(value: Any) -> Any:
+    return value.detach().cpu().numpy() if is_tensor(value) else value
 
 
 def is_numeric(name: Any, value: Any) -> bool:

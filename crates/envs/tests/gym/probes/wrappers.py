@@ -90,3 +90,36 @@ class Market(Probe):
     def act(self, action):
         self.feed.price = float(self.feed.day)
         return 0, self.feed.price
+
+
+class SelfScaling(gymnasium.Env):
+    """Keeps its statistics beside a place in its data, with no wrapper."""
+
+    observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (1,))
+    action_space = gymnasium.spaces.Discrete(2)
+
+    def __init__(self):
+        self.mean, self.var, self.resets = 0.0, 1.0, 0
+
+    def observe(self):
+        delta = 100 + self.np_random.normal() - self.mean
+        self.mean += 0.01 * delta
+        self.var += 0.01 * (delta**2 - self.var)
+        return np.array([delta / self.var**0.5], np.float32)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.resets += 1
+        return self.observe(), {}
+
+    def step(self, action):
+        return self.observe(), 0.0, self.np_random.random() < 0.1, False, {}
+
+
+class Bookkeeper(Probe):
+    def __init__(self):
+        self.reward_sum, self.noise_std = 0.0, 0.1
+
+    def act(self, action):
+        self.reward_sum += 1.5
+        return 0, 1.5
