@@ -39,7 +39,7 @@ fn the_shaped_reward_is_logged_at_every_step_and_never_scored() {
     let summary = desk.json("train pg --preset lab --episodes 5 --out run");
     assert_eq!(number(&summary["train_mean_return"]), number(&summary["steps"]) / 5.0);
     let metrics = desk.text("run/metrics.csv");
-    assert!(metrics.starts_with("step,loss,entropy,reward\n"));
+    assert!(metrics.starts_with("step,loss,entropy,gradient_norm,reward\n"));
     let rewards = Vec::from_iter(
         metrics.lines().skip(1).map(|row| row.rsplit(',').next().unwrap().parse::<f64>().unwrap()),
     );
@@ -104,7 +104,7 @@ fn every_algorithm_starts_from_a_saved_policy_exactly_as_it_was() {
     assert_contains(&desk.refusal("train dqn --init q-learning"), "holds a table");
     assert_contains(
         &desk.refusal("train dqn --init dqn --env acrobot"),
-        "an observation is 6 numbers",
+        "was not made for Acrobot-v1",
     );
     assert_eq!(
         desk.json("train ppo --init dqn --steps 1 --set eval.episodes=20")["eval"]["mean"],

@@ -3,7 +3,7 @@
 use std::sync::mpsc;
 
 use bellows::{
-    Batched, Dqn, Error, Event, Format, Forward, Outcome, Pg, Ppo, QLearning, Registry, Sac,
+    Batched, Dqn, Error, Event, Format, Forward, Outcome, Pg, Ppo, QLearning, Registry, Sac, Td3,
     Training,
     burn::{
         self,
@@ -173,11 +173,12 @@ impl Forward for Noisy {
 
 #[test]
 fn an_encoder_trains_reloads_and_resumes_with_every_algorithm_on_every_backend() {
-    let algorithms: [fn() -> Training; 4] = [
-        || train(Dqn { double: true, ..Dqn::default() }, CartPole::default),
+    let algorithms: [fn() -> Training; 5] = [
+        || train(Dqn::default(), CartPole::default),
         || train(Pg::default(), CartPole::default),
         || train(Ppo { rollout_size: 64, epochs: 1, ..Ppo::default() }, Pendulum::default),
-        || train(Sac { batch_size: 8, ..Sac::default() }, Pendulum::default),
+        || train(Sac { batch_size: 8, learning_starts: 100, ..Sac::default() }, Pendulum::default),
+        || train(Td3 { batch_size: 8, learning_starts: 100, ..Td3::default() }, Pendulum::default),
     ];
     for (algorithm, backend) in
         Backend::built().flat_map(|backend| algorithms.map(|algorithm| (algorithm, backend)))
@@ -186,7 +187,7 @@ fn an_encoder_trains_reloads_and_resumes_with_every_algorithm_on_every_backend()
         let training = |steps| {
             let quick =
                 algorithm().set("eval.episodes", 0).set("eval.every", 0).set("report", false);
-            quick.encoder(Noisy::new).backend(backend).steps(steps)
+            quick.set("env.step_limit", 20).encoder(Noisy::new).backend(backend).steps(steps)
         };
         let first = training(110).out(desk.path("run")).run().unwrap().policy().values().unwrap();
         let mut resumed = training(135).resume(desk.path("run")).unwrap().policy();

@@ -4,6 +4,7 @@
 
 #[cfg(unix)]
 mod dashboard;
+mod diagnosis;
 mod eval;
 mod examples;
 mod export;
@@ -25,6 +26,7 @@ mod settings;
 mod slurm;
 mod study;
 mod train;
+mod units;
 
 use std::{
     collections::BTreeMap,

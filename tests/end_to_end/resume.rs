@@ -19,7 +19,9 @@ fn runs(desk: &Desk) -> Vec<String> {
     let line = |algo: &String| {
         let own = match algo.as_str() {
             "q-learning" | "sarsa" => "--steps 60000",
-            "dqn" | "sac" => "--steps 2000 --set replay_size=500 --set hidden=16 --set n_step=3",
+            "dqn" | "sac" | "td3" => {
+                "--steps 2000 --set replay_size=500 --set hidden=16 --set n_step=3 --set learning_starts=100"
+            }
             "ppo" => "--steps 8000 --set rollout_size=250 --set epochs=2",
             _ => "--steps 8000",
         };
@@ -150,7 +152,10 @@ fn a_run_that_is_killed_again_and_again_under_growing_budgets_never_keeps_a_wors
 #[test]
 fn training_on_keeps_a_policy_that_only_the_closing_validation_found() {
     let desk = Desk::new();
-    let first = desk.json("train dqn --env acrobot --steps 4000 --seed 5 --out run");
+    // Settings under which the policy gets worse between these two budgets.
+    desk.write("unsteady.toml", "hidden = [64, 64]\nbatch_size = 64\nlearning_rate = 0.002\nanneal_steps = 0\nscale_rewards = false\ninput.std = [1, 1, 1, 1, 2, 4]\neval = { every = 2500, screen_episodes = 60, confirm_episodes = 400 }");
+    let first =
+        desk.json("train dqn --env acrobot --config unsteady.toml --steps 4000 --seed 5 --out run");
     let policy = desk.read("run/policy.safetensors");
     let resumed = desk.json("resume run --steps 5000");
     assert!(
@@ -283,7 +288,7 @@ fn every_stored_run_opens_evaluates_and_resumes() {
         assert!(desk.kept_mean(&name) >= kept, "{name}");
     }
     assert!(
-        desk.listed("Algorithms").iter().all(|algo| desk.path(algo).exists()),
-        "each algorithm needs a stored run"
+        desk.listed("Algorithms").iter().all(|algo| desk.path(algo).exists() || algo == "td3"),
+        "each algorithm of format 1 needs a stored run"
     );
 }

@@ -5,25 +5,27 @@ use std::{collections::BTreeSet, fs};
 use crate::{Desk, assert_contains};
 
 /// For each algorithm, the flags of a short run, and then a change of each of its own settings.
-const OWN: [(&str, &str, &str); 7] = [
+const OWN: [(&str, &str, &str); 8] = [
     ("q-learning", "--env cartpole", TABLE),
     ("sarsa", "--env cartpole", TABLE),
     (
         "q-network",
-        "",
-        "learning_rate=0.3 gamma=0.5 initial_value=0.5 epsilon.start=0.9 epsilon.halving=1",
+        "--env cartpole",
+        "learning_rate=0.3 gamma=0.5 initial_value=0.5 epsilon.start=0.9 epsilon.halving=1 scale_observations=false",
     ),
     (
         "dqn",
-        "--set prioritized=true",
-        "hidden=8 activation=tanh batch_size=8 batch_repeats=2 learning_rate=0.1 gamma=0.5 n_step=2 loss=squared \
-         max_grad_norm=0.01 replay_size=70 learning_starts=7 update_every=2 target_every=9 target_tau=0.5 double=true \
+        "--set prioritized=true --set env.shaped=true --set cut_returns=true",
+        "hidden=8 activation=relu batch_size=8 batch_repeats=2 learning_rate=0.1 gamma=0.5 n_step=2 loss=huber \
+         anneal_steps=200 cut_returns=false gradient_steps=2 scale_observations=false scale_rewards=false \
+         max_grad_norm=0.01 replay_size=70 learning_starts=7 update_every=2 target_every=9 target_tau=0.5 double=false \
          dueling=true hold=5 prioritized=false priority.alpha=0.1 priority.beta=0.1 epsilon.start=0.5 epsilon.end=0.9 epsilon.steps=9",
     ),
     (
         "pg",
         "--env mountaincarcontinuous --set env.step_limit=50",
-        "hidden=8 activation=tanh learning_rate=0.1 gamma=0.5 baseline=none entropy=0.5 initial_std=0.3 max_grad_norm=0.01",
+        "hidden=8 activation=tanh learning_rate=0.1 gamma=0.5 baseline=none entropy=0.5 initial_std=0.3 max_grad_norm=0.01 \
+         scale_observations=false",
     ),
     (
         "ppo",
@@ -33,15 +35,23 @@ const OWN: [(&str, &str, &str); 7] = [
     ),
     (
         "sac",
-        "--set hidden=8 --set env.step_limit=50",
+        "--set hidden=8 --set env.step_limit=50 --set learning_starts=100",
         "hidden=9 activation=tanh batch_size=8 learning_rate=0.1 gamma=0.5 n_step=2 replay_size=128 learning_starts=7 \
-         update_every=2 target_tau=0.5 temperature=0.3 target_entropy=0.6 noise_correlation=0.5",
+         update_every=2 target_tau=0.5 temperature=0.3 target_entropy=0.6 noise_correlation=0.5 \
+         anneal_steps=200 gradient_steps=2 scale_observations=false scale_rewards=false",
+    ),
+    (
+        "td3",
+        "--set hidden=8 --set env.step_limit=50 --set learning_starts=100",
+        "hidden=9 activation=tanh batch_size=8 learning_rate=0.1 anneal_steps=200 gamma=0.5 n_step=2 replay_size=128 \
+         learning_starts=7 update_every=2 gradient_steps=2 policy_delay=3 target_tau=0.5 action_noise=0.7 \
+         noise_correlation=0.5 target_noise=0.7 target_noise_clip=0.01 scale_observations=false scale_rewards=false",
     ),
 ];
 const TABLE: &str = "learning_rate=0.3 rate_decay=0.1 gamma=0.5 initial_value=7 noise=1 bins=3 epsilon.start=0.5 epsilon.end=0.9 epsilon.steps=9";
 const COMMON: &str = "seed=1 steps=500 episodes=3 env.id=frozenlake env.count=2 env.train_limit=9 env.step_limit=9 env.shaped=true \
     input.mean=1,0,0,0 input.std=9,9,9,9 eval.episodes=3 eval.every=70 eval.every_episodes=2 eval.screen_episodes=1 \
-    eval.confirm_episodes=3 eval.share=0.1 eval.stop_at=1 eval.solved=1 log.full_steps=50 init=dqn/policy.safetensors report=true checkpoint.seconds=0";
+    eval.confirm_episodes=3 eval.confirm_steps=2000 eval.confirm_from=501 eval.share=0.1 eval.stop_at=1 eval.solved=1 log.full_steps=50 init=dqn/policy.safetensors report=true checkpoint.seconds=0";
 const LAKE: &str = "env.slippery=false env.map_size=5 env.map_holes=0.5 env.map_seed=9";
 
 fn keys(table: &toml::Table) -> Vec<String> {
@@ -55,7 +65,7 @@ fn keys(table: &toml::Table) -> Vec<String> {
 /// Returns the keys that it changed.
 fn assert_each_matters(desk: &Desk, name: &str, line: &str, changes: &str) -> BTreeSet<String> {
     let outcome = |name: &str, flags: &str| {
-        let base = "--set steps=600 --set eval.every=100 --set eval.stop_at=inf --set eval.confirm_episodes=5 --set report=false";
+        let base = "--set steps=600 --set eval.every=100 --set eval.stop_at=inf --set eval.confirm_episodes=5 --set eval.confirm_from=0 --set report=false";
         let summary = desk.json(&format!("{line} {base} {flags} --out {name}"));
         (
             desk.files(name),
@@ -103,6 +113,7 @@ fn every_setting_changes_the_run_and_is_in_the_manual() {
     let manual = page("training") + &page("environments");
     assert_eq!(shared.iter().find(|key| !manual.contains(&format!("`{key}`"))), None);
     assert_each_matters(&desk, "squared", "train pg", "loss=squared baseline=none");
+    assert_each_matters(&desk, "discrete", "train ppo", "discrete_entropy=0.5");
 
     for (algo, flags, changes) in OWN {
         let (name, schedule) = (
@@ -112,6 +123,7 @@ fn every_setting_changes_the_run_and_is_in_the_manual() {
         let mut own =
             assert_each_matters(&desk, &name, &format!("train {algo} {flags} {schedule}"), changes);
         own.extend((algo == "pg").then(|| "loss".into()));
+        own.extend((algo == "ppo").then(|| "discrete_entropy".into()));
         assert_eq!(&stored_keys(&name) - &shared, own, "{algo}");
         let manual = page(if algo == "sarsa" { "q-learning" } else { algo });
         assert_eq!(own.iter().find(|key| !manual.contains(&format!("`{key}`"))), None, "{algo}");
@@ -123,6 +135,13 @@ fn a_wrong_request_is_one_line_and_leaves_nothing_behind() {
     let desk = Desk::new();
     for (line, cause) in [
         ("train dqm", "did you mean `dqn`?"),
+        ("train ppo --set n_steps=32", "here it is `rollout_size`"),
+        ("train dqn --set n_steps=3", "here it is `n_step`"),
+        ("train sac --set ent_coef=0.1", "here it is `temperature`"),
+        ("train sac --set policy_kwargs.net_arch=64", "here it is `hidden`"),
+        ("train ppo --set buffer_size=9", "has nothing of the kind"),
+        ("train ppo --set vf_coef=0.5", "needs no weight"),
+        ("tune dqn --seeds 1", "`--seeds` must be from 2"),
         ("train dqn --set gamma=1.5", "`gamma` must be from 0 to 1, not 1.5"),
         ("train dqn --set learning_rate=nan", "`learning_rate` must be above 0"),
         ("train dqn --set hidden=1e9", "`hidden` must be from 1 to 4096"),
@@ -178,7 +197,8 @@ fn every_algorithm_runs_on_every_environment_whose_actions_suit_it() {
     for algo in desk.listed("Algorithms") {
         for env in desk.listed("Environments").iter().filter(|env| *env != "gym:ID") {
             let is_continuous = env.contains("Continuous") || env.contains("Pendulum");
-            let suits = matches!(algo.as_str(), "pg" | "ppo") || is_continuous == (algo == "sac");
+            let suits = matches!(algo.as_str(), "pg" | "ppo")
+                || is_continuous == matches!(algo.as_str(), "sac" | "td3");
             let line = format!(
                 "train {algo} --env {env} --steps 250 --set eval.every=0 --set eval.episodes=2"
             );

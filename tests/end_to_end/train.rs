@@ -226,3 +226,26 @@ fn any_number_of_threads_gives_the_same_bits() {
         desk.assert_same_run("1", "2");
     }
 }
+
+#[test]
+fn a_large_lake_gets_a_budget_that_solves_it() {
+    let desk = Desk::new();
+    let line = "train q-learning --set env.map_size=20 --set env.slippery=false";
+    let summary = desk.json(line);
+    assert_eq!([&summary["episodes"], &summary["eval"]["exact_success"]], [50_000.0, 1.0]);
+    assert_eq!(desk.json(&format!("{line} --episodes 7"))["episodes"], 7);
+}
+
+#[test]
+fn a_policy_that_has_seen_nothing_learns_its_scaling_when_it_is_trained_on() {
+    let desk = Desk::new();
+    desk.json("train ppo --preset general --steps 1000 --out blind");
+    let summary = desk.json("train ppo --init blind --steps 30000");
+    assert!(crate::number(&summary["train_mean_return"]) > 40.0, "{summary}");
+}
+
+#[test]
+fn a_goal_of_one_s_own_still_stops_a_preset_that_was_made_for_another() {
+    let summary = Desk::new().json("train dqn --set eval.stop_at=195 --set env.step_limit=200");
+    assert_eq!(summary["ending"], "solved");
+}

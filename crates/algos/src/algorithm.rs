@@ -44,7 +44,7 @@ pub trait Algorithm {
             &setup.spec.actions,
             "actions",
             Self::NAME,
-            ["dqn or ppo", "ppo or sac"],
+            ["dqn or ppo", "ppo, sac or td3"],
         )?;
         Self::OBSERVATIONS.check(
             &setup.spec.observations,
@@ -52,7 +52,8 @@ pub trait Algorithm {
             Self::NAME,
             ["ppo"; 2],
         )?;
-        let problem = format_args!("does not apply to {}; use dqn, pg, ppo or sac", Self::NAME);
+        let problem =
+            format_args!("does not apply to {}; use dqn, pg, ppo, sac or td3", Self::NAME);
         SettingError::unless(module.is_none() || Self::TAKES_MODULES, "network", problem)?;
         self.build(setup, &mut Networks::new(setup.seed, setup.device, module))
     }

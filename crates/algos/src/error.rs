@@ -74,9 +74,7 @@ pub enum Fault {
     #[error(transparent)]
     Env(#[from] EnvError),
     /// The named quantity became NaN or infinite.
-    #[error(
-        "training diverged: the {0} is not finite; try a lower `learning_rate`, or inputs and rewards of about unit size"
-    )]
+    #[error("training diverged: the {0} is not finite; try a lower `learning_rate`")]
     Diverged(&'static str),
     /// A policy was given an observation that is not of the space that it reads.
     #[error("the policy cannot read the observation {0}; it reads {1}, all finite")]

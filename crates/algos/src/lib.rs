@@ -10,19 +10,22 @@ mod checkpointed;
 mod error;
 mod limits;
 mod networks;
+mod schedule;
 #[cfg(test)]
 mod testing;
 mod training;
 
 pub use acting::{
     actor::{Actor, ActorConfig},
+    critic::Critic,
     exploration::{Epsilon, epsilon_greedy, greedy},
     inputs::{self, Scaling},
     network::Network,
     policy::{Body, Policy},
+    scaler::ObservationScaler,
 };
 pub use agent::{Agent, read_loss};
-pub use agents::{dqn, pg, ppo, q_learning, q_network, sac, sarsa};
+pub use agents::{dqn, pg, ppo, q_learning, q_network, sac, sarsa, td3};
 pub use algorithm::{Algorithm, Kinds, Setup};
 pub use bellows_policy::{
     Axis, Bounds, Cells, Distribution, Encoding, Head, Softmax, Table, Validated,
@@ -31,8 +34,10 @@ pub use buffers::Priority;
 pub use checkpointed::Checkpointed;
 pub use error::{Fault, SettingError, StateError, TrainError};
 pub use networks::Networks;
+pub use schedule::annealed;
 pub use training::{
     evaluate::{Allowance, Played, SIDE_BY_SIDE, Stage, Watcher, sampling_stream},
+    history::History,
     progress::{Budget, Ending, Event, Progress, Sink},
     snapshot::Snapshot,
     stopwatch::Seconds,

@@ -14,6 +14,12 @@ pub fn learning_rate(rate: f64) -> Result<(), SettingError> {
     SettingError::unless_share("learning_rate", rate)
 }
 
+/// Checks how often a replay is learned from.
+pub fn updates(update_every: u64, gradient_steps: u64) -> Result<(), SettingError> {
+    SettingError::unless_positive("update_every", update_every as f64)?;
+    SettingError::unless_in("gradient_steps", gradient_steps, 1..=10_000)
+}
+
 /// Checks a network that learns from batches of up to `rows`.
 pub fn layers(layers: &MlpConfig, rows: u64) -> Result<(), SettingError> {
     let (hidden, outputs) = (layers.hidden(), layers.outputs());

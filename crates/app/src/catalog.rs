@@ -3,7 +3,7 @@
 use std::any::TypeId;
 
 use bellows_algos::{
-    Agent, Algorithm, Kinds, Setup, dqn, pg, ppo, q_learning, q_network, sac, sarsa,
+    Agent, Algorithm, Kinds, Setup, dqn, pg, ppo, q_learning, q_network, sac, sarsa, td3,
 };
 use bellows_models::Blueprint;
 use serde::{Serialize, de::DeserializeOwned};
@@ -21,7 +21,8 @@ pub const GENERAL_PRESET: &str = "general";
 const ANY_ENV: &str = "any";
 
 /// Lies under every algorithm's presets.
-const BASE_PRESETS: &str = "[default.any]\neval = { share = 0.25, test_share = 0.25 }";
+const BASE_PRESETS: &str =
+    "[default.any]\neval = { share = 0.25, test_share = 0.25, confirm_steps = 20_000 }";
 
 /// An [`Algorithm`] whose settings have defaults, and go to and from TOML through serde.
 pub trait Settings: Algorithm + Default + Serialize + DeserializeOwned + 'static {}
@@ -65,6 +66,7 @@ pub const ALGORITHMS: &[AlgoEntry] = &[
     built_in!(pg, "pg", "CartPole-v1"),
     built_in!(ppo, "ppo", "CartPole-v1"),
     built_in!(sac, "sac", "Pendulum-v1"),
+    built_in!(td3, "td3", "Pendulum-v1"),
 ];
 
 /// Settings of one algorithm for one environment.

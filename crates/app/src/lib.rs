@@ -38,7 +38,7 @@ mod training;
 pub use bellows_algos::{
     self as algos, Event, dqn::Settings as Dqn, pg::Settings as Pg, ppo::Settings as Ppo,
     q_learning::Settings as QLearning, q_network::Settings as QNetwork, sac::Settings as Sac,
-    sarsa::Settings as Sarsa,
+    sarsa::Settings as Sarsa, td3::Settings as Td3,
 };
 pub use bellows_envs as envs;
 pub use bellows_models::{self as models, Forward, burn};
@@ -51,7 +51,7 @@ pub use export::Format;
 /// The version of `rand` that an environment's [`Stream`](envs::Stream) belongs to.
 pub use rand;
 pub use registry::Registry;
-pub use run::{Outcome, SecondsByPart, Summary, Test, Update};
+pub use run::{Diagnosis, Outcome, SecondsByPart, Summary, Symptom, Test, Update};
 pub use study::Findings;
 pub use task::{Batched, Task};
 pub use trained::{Action, Run, TrainedPolicy, load_policy};

@@ -19,10 +19,36 @@ pub fn settings(table: &mut Table) {
     let eval = table.get_mut("eval").and_then(toml::Value::as_table_mut);
     let Some(eval) = eval.filter(|eval| is_stored && !eval.contains_key("play")) else { return };
     eval.insert("play".into(), "greedy".into());
+    eval.entry("confirm_from").or_insert(f64::NEG_INFINITY.into());
     for share in ["share", "test_share"] {
         eval.entry(share).or_insert(f64::INFINITY.into());
     }
     table.entry("network").or_insert("".into());
+    let algo = table.get("algo").and_then(toml::Value::as_str).unwrap_or_default();
+    let added = added_settings(algo);
+    complete(table, added);
+}
+
+/// What an algorithm of format 1 did, where it has a setting now.
+fn added_settings(algo: &str) -> Table {
+    match algo {
+        "dqn" => {
+            added_settings("sac").into_iter().chain(toml::toml! { cut_returns = false }).collect()
+        }
+        "sac" => toml::toml! {
+            anneal_steps = 0
+            gradient_steps = 1
+            scale_observations = false
+            scale_rewards = false
+        },
+        "pg" | "q-network" => toml::toml! { scale_observations = false },
+        "ppo" => toml::toml! { discrete_entropy = 0.0 },
+        _ => Table::new(),
+    }
+}
+
+fn complete(table: &mut Table, added: Table) {
+    added.into_iter().for_each(|(key, value)| _ = table.entry(key).or_insert(value));
 }
 
 /// Gives a summary the fields that were added since.
@@ -38,7 +64,7 @@ pub fn summary(summary: &mut Value) {
     let seconds = json!({ "environment": 0, "learning": 0, "validation": 0, "test": 0 });
     complete(
         Some(summary),
-        json!({ "unfinished_validation_episodes": 0, "seconds_by_part": seconds }),
+        json!({ "unfinished_validation_episodes": 0, "seconds_by_part": seconds, "diagnoses": [] }),
     );
 }
 
@@ -51,7 +77,8 @@ pub fn kept_validation(folder: &RunFolder, step: u64) -> Option<Validated> {
 /// A checkpoint's header, trainer, environments and agent, one after another.
 ///
 /// Format 1 was a map, with the trainer last as a byte string. That was a map too, with the agent
-/// last as a byte string. The agent's own bytes are the same in both formats.
+/// last as a byte string. The agent is a map that starts with its settings, and the rest of it is
+/// the same in both formats.
 pub fn checkpoint(Payload { format, mut reader }: Payload) -> Result<Box<dyn Read>, Error> {
     if format > 1 {
         return Ok(Box::new(reader));
@@ -63,15 +90,34 @@ pub fn checkpoint(Payload { format, mut reader }: Payload) -> Result<Box<dyn Rea
         .and_then(|()| write_named(&mut start, &upgraded(state)))
         .and_then(|()| write_named(&mut start, &envs))
         .map_err(Error::failed)?;
+    let algo = header.settings.parse::<Table>().ok().and_then(|table| table.get("algo").cloned());
+    let added = added_settings(algo.as_ref().and_then(toml::Value::as_str).unwrap_or_default());
+    if !added.is_empty() {
+        copy_settings(&mut reader, added, &mut start).map_err(Error::request)?;
+    }
     Ok(Box::new(Cursor::new(start).chain(reader)))
+}
+
+/// Copies an agent as far as the end of its settings, which gain the `added` ones.
+fn copy_settings(
+    from: &mut impl Read,
+    added: Table,
+    to: &mut Vec<u8>,
+) -> Result<(), Box<dyn std::error::Error>> {
+    rmp::encode::write_map_len(to, rmp::decode::read_map_len(from)?)?;
+    let mut settings = field(from)?;
+    complete(&mut settings, added);
+    write_named(to, "settings")?;
+    Ok(write_named(to, &settings)?)
+}
+
+fn field<T: DeserializeOwned>(from: &mut impl Read) -> Result<T, decode::Error> {
+    decode::from_read::<_, String>(&mut *from).and_then(|_key| decode::from_read(from))
 }
 
 fn read_to_agent(
     from: &mut impl Read,
 ) -> Result<(Header, State<OldValidator>, CollectorState), decode::Error> {
-    fn field<T: DeserializeOwned>(from: &mut impl Read) -> Result<T, decode::Error> {
-        decode::from_read::<_, String>(&mut *from).and_then(|_key| decode::from_read(from))
-    }
     fn enter_bytes(from: &mut impl Read) -> Result<u32, decode::Error> {
         decode::from_read::<_, String>(&mut *from)
             .and_then(|_key| Ok(rmp::decode::read_bin_len(from)?))

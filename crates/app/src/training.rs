@@ -196,10 +196,16 @@ impl Training {
         self.finish_study(&study)
     }
 
-    /// Searches for better settings in so many trials, and confirms the winner on fresh seeds.
+    /// Searches for better settings in so many trials, and confirms the winner on 20 fresh seeds.
     pub fn tune(self, trials: u64) -> Result<Findings, Error> {
+        self.tune_and_confirm(trials, study::CONFIRMING_SEEDS)
+    }
+
+    /// [`tune`](Self::tune), with so many confirming seeds.
+    pub fn tune_and_confirm(self, trials: u64, seeds: u64) -> Result<Findings, Error> {
         let start = self.request(true)?.resolve()?;
-        let (search, _lock) = Search::create(start, &self.vary, trials, self.out.as_deref())?;
+        let (search, _lock) =
+            Search::create(start, &self.vary, [trials, seeds], self.out.as_deref())?;
         self.finish_search(&search)
     }
 

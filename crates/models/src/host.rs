@@ -82,6 +82,15 @@ pub enum HostBatch {
 }
 
 impl HostBatch {
+    /// Its vectors, end to end.
+    ///
+    /// # Panics
+    /// If it holds indices.
+    pub fn vectors(&self) -> &HostVec {
+        let Self::Vectors(values) = self else { panic!("expected vectors, found indices") };
+        values
+    }
+
     pub(crate) fn rows(&self) -> Rows<'_> {
         match self {
             Self::Indices(indices) => Rows::OneHot(indices),

@@ -214,3 +214,18 @@ fn an_observation_of_fields_is_learned_and_exported() {
     let (_, stderr) = desk.run("train q-learning --env gym:dict_grid:DictGrid-v0", 2);
     assert_contains(&stderr, "a table cannot read; use dqn or ppo");
 }
+
+#[test]
+#[ignore = "needs Python with Gymnasium"]
+fn raw_units_and_whole_numbers_need_no_settings() {
+    let desk = desk();
+    for (algo, env, right) in [
+        ("dqn --steps 5000", "large_balance:LargeDiscrete-v0", 10.0),
+        ("sac --steps 7000", "large_balance:LargeBox-v0", 10.0),
+        ("td3 --steps 7000", "large_balance:LargeBox-v0", 10.0),
+        ("q-learning --steps 60000", "integer_maze:IntegerMaze-v0", -27.0),
+    ] {
+        let summary = train(&desk, &format!("{algo} --env gym:{env}"), &algo[..3]);
+        assert_eq!(summary["eval"]["mean"], right, "{algo}");
+    }
+}

@@ -26,7 +26,7 @@ fn a_missing_argument_is_named_and_a_given_one_is_stored() {
     assert_eq!(desk.json("train dqn --init run --steps 10")["eval"]["mean"], 1.0);
 
     desk.write("run/config.toml", desk.text("run/config.toml").replace("best = 2", "best = 1"));
-    assert_contains(&desk.refusal("resume run --steps 60000"), "`env.kwargs.best` = 2");
+    assert_contains(&desk.refusal("resume run --steps 300000"), "`env.kwargs.best` = 2");
 }
 
 #[test]

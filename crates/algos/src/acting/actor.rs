@@ -11,8 +11,8 @@ use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Body, Bounds, Distribution, Fault, Head, Network, Networks, Policy, SettingError, Setup,
-    Softmax, acting::network::identity,
+    Body, Bounds, Distribution, Fault, Head, Network, Networks, ObservationScaler, Policy,
+    SettingError, Setup, Softmax, acting::network::identity,
 };
 
 /// The last layer starts this much smaller, so that no action is favoured at first.
@@ -133,6 +133,17 @@ impl Actor {
         (count > 0).then(|| sum / count as f64)
     }
 
+    /// The geometric mean of the deviations that have this `entropy`, if actions are continuous.
+    pub fn action_std(&self, entropy: f64) -> Option<f64> {
+        let size = self.bounds.as_ref()?.low.len() as f64;
+        Some(libm::exp(entropy / size - 0.5 - f64::from(LOG_ROOT_TWO_PI)))
+    }
+
+    /// Whether it draws from a Gaussian.
+    pub fn is_continuous(&self) -> bool {
+        self.bounds.is_some()
+    }
+
     /// Takes the likeliest action, and knows the distribution that training draws from.
     pub fn policy(&self) -> Policy {
         let head = self.network.model.head();
@@ -151,12 +162,17 @@ impl Actor {
         })
     }
 
-    /// Starts from a trained policy, with the deviation that it first had.
-    pub fn adopt(&mut self, policy: &Policy) -> Result<(), SettingError> {
+    /// Starts from a trained policy, with the deviation that it first had. The policy's scaling
+    /// replaces the `scaler`.
+    pub fn adopt(
+        &mut self,
+        policy: &Policy,
+        scaler: &mut Option<ObservationScaler>,
+    ) -> Result<(), SettingError> {
         let problem =
-            "holds a policy of sac, whose actions are squashed; only sac can go on from it";
+            "holds a policy whose actions are squashed; only sac and td3 can go on from it";
         SettingError::unless(!matches!(policy.head(), Head::Squash(_)), "init", problem)?;
-        self.network.adopt(policy.network()?, identity)?;
+        self.network.adopt(policy.network()?, scaler, identity)?;
         self.reset_deviations();
         Ok(())
     }

@@ -8,6 +8,10 @@ use crate::{Axis, Cells, Encoding, Scaling, SettingError, Table};
 const MAX_ENTRIES: usize = 50_000_000;
 /// A grid reaches this many of `input.std` to either side of `input.mean`.
 const REACH: f32 = 2.0;
+/// The bins of a component, unless there is a reason for others.
+const BINS: usize = 8;
+/// The most cells of a grid with a bin for each whole number.
+const SMALL_GRID: f64 = 100_000.0;
 
 /// A table for this task, with `value` everywhere.
 pub fn filled_table(
@@ -25,7 +29,18 @@ pub fn filled_table(
     Ok(Table { cells, actions, values: vec![value; entries] })
 }
 
-/// `bins` has one count for each component, or one for all.
+/// One bin for each value of whole numbers, if that makes a small table.
+fn chosen_bins(low: &[f32], high: &[f32], scaling: &Scaling) -> Vec<usize> {
+    let values = low.iter().zip(high).map(|(low, high)| f64::from(high - low) + 1.0);
+    let is_small =
+        scaling.is_integer && !scaling.is_given() && values.clone().product::<f64>() <= SMALL_GRID;
+    match is_small {
+        true => values.map(|count| count as usize).collect(),
+        false => vec![BINS],
+    }
+}
+
+/// `bins` has one count for each component, or one for all, or none to have them chosen.
 fn cells(space: &Space, scaling: &Scaling, bins: &[usize]) -> Result<Cells, SettingError> {
     let (mean, std, low, high) = match (scaling.encoding(space)?, space) {
         (Encoding::Scaled { mean, std, .. }, Space::Box { low, high }) => (mean, std, low, high),
@@ -35,16 +50,21 @@ fn cells(space: &Space, scaling: &Scaling, bins: &[usize]) -> Result<Cells, Sett
         }
         (encoding, _) => return Ok(Cells::Index(encoding.width())),
     };
+    let bins = if bins.is_empty() { &chosen_bins(low, high, scaling) } else { bins };
     let problem = format_args!(
         "has {} numbers, but an observation is {space}; give one for each, or one for all",
         bins.len()
     );
     SettingError::unless(bins.len() == 1 || bins.len() == low.len(), "bins", problem)?;
-    let is_scaled = *scaling != Scaling::default();
+    let is_scaled = scaling.is_given();
+    // Whole numbers then lie in the middle of their bins, where no rounding can move them.
+    let margin = if scaling.is_integer { 0.5 } else { 0.0 };
     let axes = bins.iter().cycle().take(low.len()).enumerate().map(|(index, &bins)| {
         SettingError::unless_in("bins", bins, 1..=100_000)?;
         let (low, high) = match (low[index], high[index]) {
-            (low, high) if !is_scaled && low < high && is_bounded(low, high) => (low, high),
+            (low, high) if !is_scaled && low < high && is_bounded(low, high) => {
+                (low - margin, high + margin)
+            }
             _ => (mean[index] - REACH * std[index], mean[index] + REACH * std[index]),
         };
         let width = (high - low) / bins as f32;
@@ -72,7 +92,20 @@ mod tests {
         // Bins of 2 from 0, and of 1 from -2.
         assert_eq!(rows(Scaling::default()), [0, 5, 11, 11, 0]);
         // Bins of 4 from -2, and of 10 from -20.
-        let scaling = Scaling { mean: vec![4.0, 0.0], std: vec![3.0, 10.0] };
+        let scaling = Scaling { mean: vec![4.0, 0.0], std: vec![3.0, 10.0], is_integer: false };
         assert_eq!(rows(scaling), [1, 5, 6, 11, 0]);
+    }
+
+    #[test]
+    fn each_value_of_a_small_box_of_whole_numbers_has_its_own_bin() {
+        let scaling = Scaling { is_integer: true, ..Scaling::default() };
+        for (low, count) in [(0, 2), (0, 10), (-7, 301), (1, 100_000)] {
+            let space = Space::Box { low: vec![low as f32], high: vec![(low + count - 1) as f32] };
+            let cells = cells(&space, &scaling, &[]).unwrap();
+            let rows = (low..low + count).map(|value| cells.row(Value::Vector(&[value as f32])));
+            assert!(rows.eq(0..count as usize), "{count} values from {low}");
+        }
+        let large = Space::Box { low: vec![0.0; 3], high: vec![255.0; 3] };
+        assert_eq!(cells(&large, &scaling, &[]).unwrap().count(), 512);
     }
 }

@@ -13,9 +13,17 @@ pub struct Scaling {
     pub mean: Vec<f64>,
     /// Empty means ones.
     pub std: Vec<f64>,
+    /// Whether the environment observes whole numbers alone.
+    #[serde(skip)]
+    pub is_integer: bool,
 }
 
 impl Scaling {
+    /// Whether it has a mean or a deviation.
+    pub fn is_given(&self) -> bool {
+        !(self.mean.is_empty() && self.std.is_empty())
+    }
+
     /// The encoding for observations from `space`.
     pub fn encoding(&self, space: &Space) -> Result<Encoding, SettingError> {
         let mut encoding = Encoding::neutral(space);

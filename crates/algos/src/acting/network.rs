@@ -6,7 +6,7 @@ use bellows_envs::{Batch, Value};
 use bellows_models::{HostBatch, Model, Rows};
 use serde::{Deserialize, Serialize};
 
-use crate::{Encoding, Fault, SettingError, inputs};
+use crate::{Encoding, Fault, ObservationScaler, SettingError, inputs};
 
 /// From observations to a row of outputs each.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -73,9 +73,11 @@ impl Network {
     }
 
     /// Takes over the parameters of `trained`, with `weight(its output, ours)` joining the outputs.
+    /// They fit only its scaling, so that replaces the `scaler`.
     pub(crate) fn adopt(
         &mut self,
         trained: &Self,
+        scaler: &mut Option<ObservationScaler>,
         weight: impl FnMut(usize, usize) -> f32,
     ) -> Result<(), SettingError> {
         let models = [&self.model, &trained.model];
@@ -90,7 +92,9 @@ impl Network {
         differs("network", modules[0] == modules[1])?;
         differs("hidden", ours.hidden() == its.hidden())?;
         differs("activation", ours.activation() == its.activation() || its.hidden().is_empty())?;
-        differs("input", self.encoding == trained.encoding)?;
+        if !ObservationScaler::is_unseen(&trained.encoding) {
+            (self.encoding, *scaler) = (trained.encoding.clone(), None);
+        }
         let head = trained.model.head().with_mixed_outputs(ours.clone(), weight);
         self.model = trained.model.with_head(head);
         Ok(())

@@ -3,7 +3,7 @@
 use std::slice::ChunksExact;
 
 use bellows_envs::{Batch, Purpose, Seed, Space, Spec, Stream, Value};
-use bellows_models::{Model, tanh};
+use bellows_models::{Device, Mlp, Model, tanh};
 use serde::{Deserialize, Serialize};
 
 use crate::{Bounds, Cells, Distribution, Encoding, Fault, Head, Network, SettingError, Table};
@@ -82,6 +82,21 @@ impl Policy {
     /// If the network is not as wide as the encoding.
     pub fn new(encoding: Encoding, network: impl Into<Model>) -> Self {
         Self::from_parts(Body::Network(Network::new(encoding, network)), Head::Argmax)
+    }
+
+    /// Acts at random: any discrete action alike, and a continuous one all over its bounds.
+    pub fn random(spec: &Spec, device: &Device) -> Self {
+        let encoding = Encoding::neutral(&spec.observations);
+        let shape = [encoding.width(), Encoding::neutral(&spec.actions).width()];
+        let body = Body::Network(Network::new(encoding, Mlp::linear(shape, |_, _| 0.0, device)));
+        let (head, distribution) = match spec.actions.clone() {
+            Space::Box { low, high } => (
+                Head::Clip(Bounds { low, high }),
+                Distribution::Gaussian { std: vec![0.6; shape[1]] },
+            ),
+            _ => (Head::Argmax, Distribution::Categorical),
+        };
+        Self::from_parts(body, head).with_distribution(distribution).with_sampling(true)
     }
 
     /// # Panics

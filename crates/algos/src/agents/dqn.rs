@@ -2,7 +2,8 @@
 //!
 //! A network learns action values from replayed experience, against targets from a slower copy of
 //! itself. Departures from the paper: a multilayer perceptron, Adam in place of RMSProp, n-step
-//! returns, rewards left unclipped, and a time-out is not taken for an ending.
+//! returns, a falling rate, observations and rewards scaled by running statistics in place of
+//! clipped rewards, and a time-out is not taken for an ending.
 //!
 //! Settings add held random actions (Dabney et al., 2021), double Q-learning (van Hasselt et al.,
 //! 2016), prioritised replay (Schaul et al., 2016) and a dueling head (Wang et al., 2016), whose
@@ -18,9 +19,10 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Algorithm, Body, Epsilon, Fault, Head, Kinds, Network, Networks, Policy, Priority,
-    SettingError, Setup,
+    Agent, Algorithm, Body, Epsilon, Fault, Head, Kinds, Network, Networks, ObservationScaler,
+    Policy, Priority, SettingError, Setup,
     acting::network::identity,
+    annealed,
     buffers::slot,
     buffers::{Minibatch, Priorities, Replay},
     greedy, limits, read_loss,
@@ -39,10 +41,14 @@ pub struct Settings {
     pub batch_repeats: u64,
     /// Adam's step size.
     pub learning_rate: f64,
+    /// The rate falls in a line to a twentieth over this many steps. With 0 it stays.
+    pub anneal_steps: u64,
     /// The discount per step.
     pub gamma: f64,
     /// Real rewards in a target, before the target network takes over.
     pub n_step: usize,
+    /// Whether those stop short of a later action that was not the best one.
+    pub cut_returns: bool,
     /// The penalty on the error.
     pub loss: Penalty,
     /// The longest gradient, by its norm over all parameters. Infinite for no clipping.
@@ -51,8 +57,10 @@ pub struct Settings {
     pub replay_size: usize,
     /// Steps before the first update.
     pub learning_starts: u64,
-    /// Steps between updates.
+    /// Steps between rounds of updates.
     pub update_every: u64,
+    /// Updates in each round, each on a batch of its own.
+    pub gradient_steps: u64,
     /// Steps between moves of the target network.
     pub target_every: u64,
     /// The share of the way that the target network then moves: 1 copies.
@@ -69,6 +77,10 @@ pub struct Settings {
     pub hold: u64,
     /// The chance of a random action.
     pub epsilon: Epsilon,
+    /// Whether inputs are scaled by the mean and deviation of all observations so far.
+    pub scale_observations: bool,
+    /// Whether rewards are divided by their root mean square so far.
+    pub scale_rewards: bool,
 }
 
 impl Default for Settings {
@@ -79,21 +91,26 @@ impl Default for Settings {
             batch_size: 64,
             batch_repeats: 1,
             learning_rate: 0.001,
+            anneal_steps: 200_000,
             gamma: 0.99,
-            n_step: 1,
-            loss: Penalty::Huber,
+            n_step: 3,
+            cut_returns: true,
+            loss: Penalty::Squared,
             max_grad_norm: f64::INFINITY,
-            replay_size: 50_000,
+            replay_size: 200_000,
             learning_starts: 100,
             update_every: 1,
-            target_every: 100,
+            gradient_steps: 1,
+            target_every: 250,
             target_tau: 1.0,
-            double: false,
+            double: true,
             dueling: false,
             prioritized: false,
             priority: Priority { alpha: 0.6, beta: 0.5 },
             hold: 1,
-            epsilon: Epsilon { start: 1.0, end: 0.1, steps: 10_000 },
+            epsilon: Epsilon { start: 1.0, end: 0.02, steps: 30_000 },
+            scale_observations: true,
+            scale_rewards: true,
         }
     }
 }
@@ -103,7 +120,7 @@ impl Settings {
         SettingError::unless_in("batch_repeats", self.batch_repeats, 1..=1000)?;
         limits::learning_rate(self.learning_rate)?;
         SettingError::unless_positive("max_grad_norm", self.max_grad_norm)?;
-        SettingError::unless_positive("update_every", self.update_every as f64)?;
+        limits::updates(self.update_every, self.gradient_steps)?;
         SettingError::unless_positive("target_every", self.target_every as f64)?;
         SettingError::unless_share("target_tau", self.target_tau)?;
         SettingError::unless_in("priority.alpha", self.priority.alpha, 0.0..=1.0)?;
@@ -142,15 +159,21 @@ struct Dqn {
     /// The fixed layer that joins a dueling network's outputs.
     joiner: Option<Mlp>,
     optimiser: Adam,
+    scaler: Option<ObservationScaler>,
     replay: Replay,
+    /// What a value of 1 in the networks stood for, while they are an adopted policy's.
+    adopted_unit: Option<f32>,
     priorities: Option<Priorities>,
     exploration: Stream,
     /// For each environment, a random action and the steps that it is still held for.
     held: Vec<(usize, u64)>,
+    /// For each environment, whether its latest action was not the best, if that cuts returns.
+    has_strayed: Option<Vec<bool>>,
     sampling: Stream,
     steps: u64,
     updates: u64,
     latest_loss: Option<Stored>,
+    latest_targets: Option<Stored>,
 }
 
 impl Dqn {
@@ -163,26 +186,30 @@ impl Dqn {
         settings.check()?;
         let Settings { replay_size, batch_size, n_step, dueling, .. } = settings;
         let replay = Replay::new([replay_size, batch_size, n_step], settings.gamma, setup.spec)?;
-        let encoding = setup.encoding()?;
+        let mut encoding = setup.encoding()?;
         let outputs = actions + usize::from(dueling);
         let layers = MlpConfig::new(encoding.width(), &settings.hidden, outputs);
         let network =
             networks.build(layers.with_activation(settings.activation), batch_size as u64)?;
         Ok(Self {
             actions,
+            scaler: ObservationScaler::start(settings.scale_observations, setup, &mut encoding),
             online: Network::new(encoding, network.clone()),
             target: network,
             joiner: dueling
                 .then(|| Mlp::linear([outputs, actions], dueling_weight(actions), setup.device)),
             optimiser: Adam::new(settings.learning_rate, settings.max_grad_norm),
-            replay,
+            replay: replay.with_scaled_rewards(settings.scale_rewards),
+            adopted_unit: None,
             priorities: settings.prioritized.then(|| Priorities::new(settings.priority)),
             exploration: setup.seed.stream(Purpose::Exploration),
             held: Vec::new(),
+            has_strayed: settings.cut_returns.then(Vec::new),
             sampling: setup.seed.stream(Purpose::Replay),
             steps: 0,
             updates: 0,
             latest_loss: None,
+            latest_targets: None,
             settings,
         })
     }
@@ -231,6 +258,14 @@ impl Dqn {
     }
 
     fn update(&mut self) -> Result<(), Fault> {
+        if let Some(unit) = self.adopted_unit.take() {
+            let gain = unit / self.replay.reward_unit();
+            let weight = |from, to| gain * identity(from, to);
+            self.online = self.online.with_mixed_outputs(self.online.model.outputs(), weight);
+            self.target = self.online.model.clone();
+        }
+        let Settings { learning_rate, anneal_steps, .. } = self.settings;
+        self.optimiser.learning_rate = annealed(learning_rate, anneal_steps, self.steps);
         let (rows, weights) = match &self.priorities {
             Some(priorities) => {
                 let (rows, weights) =
@@ -246,6 +281,7 @@ impl Dqn {
         for _ in 1..self.settings.batch_repeats {
             self.descend(&batch, Some(targets.clone()), weights.as_ref());
         }
+        self.latest_targets = Some(Stored(targets.clone()));
         if let Some(priorities) = &mut self.priorities {
             let errors = pick(values.without_autodiff(), taken(&batch)) - targets;
             for (row, error) in rows.into_iter().zip(errors.try_into_vec_as::<f32>()?) {
@@ -283,22 +319,32 @@ impl Agent for Dqn {
                 // A dueling network's advantages rank the actions as their values do.
                 *action = greedy(&outputs[..self.actions], stream);
             }
+            if let Some(has_strayed) = &mut self.has_strayed {
+                let is_better = |&value: &f32| value > outputs[*action];
+                *slot(has_strayed, env, || false) = outputs[..self.actions].iter().any(is_better);
+            }
             actions.push(Value::Index(*action));
         }
         Ok(())
     }
 
     fn observe(&mut self, transition: &Transition<'_>) -> Result<(), Fault> {
-        self.replay
-            .push(transition, |row| self.priorities.iter_mut().for_each(|all| all.admit(row)));
+        let admit = |row| self.priorities.iter_mut().for_each(|all| all.admit(row));
+        match self.has_strayed.as_ref().and_then(|all| all.get(transition.env)) {
+            Some(true) => self.replay.push_exploring(transition, admit),
+            _ => self.replay.push(transition, admit),
+        }
         if transition.status != Status::Running {
             slot(&mut self.held, transition.env, || (0, 0)).1 = 0;
+        }
+        if let Some(scaler) = &mut self.scaler {
+            scaler.observe([transition.observation].into_iter(), &mut self.online.encoding);
         }
         self.steps += 1;
 
         let warmed_up = self.steps > self.settings.learning_starts && !self.replay.is_empty();
         if warmed_up && self.steps.is_multiple_of(self.settings.update_every) {
-            self.update()?;
+            (0..self.settings.gradient_steps).try_for_each(|_| self.update())?;
         }
         if self.steps.is_multiple_of(self.settings.target_every) {
             self.target.polyak_update(&self.online.model, self.settings.target_tau as f32);
@@ -311,9 +357,15 @@ impl Agent for Dqn {
     }
 
     fn policy(&self) -> Policy {
+        // The policy's values are in the task's own units.
+        let (actions, unit) =
+            (self.actions, self.adopted_unit.unwrap_or(self.replay.reward_unit()));
         let network = match self.settings.dueling {
-            true => self.online.with_mixed_outputs(self.actions, dueling_weight(self.actions)),
-            false => self.online.first_outputs(self.actions),
+            true => self
+                .online
+                .with_mixed_outputs(actions, |from, to| unit * dueling_weight(actions)(from, to)),
+            false if unit == 1.0 => self.online.first_outputs(actions),
+            false => self.online.with_mixed_outputs(actions, |from, to| unit * identity(from, to)),
         };
         Policy::from_parts(Body::Network(network), Head::Argmax)
     }
@@ -323,8 +375,8 @@ impl Agent for Dqn {
         let actions = self.actions;
         let weight =
             |from, to| if to == actions { 1.0 / actions as f32 } else { identity(from, to) };
-        self.online.adopt(policy.network()?, weight)?;
-        self.target = self.online.model.clone();
+        self.online.adopt(policy.network()?, &mut self.scaler, weight)?;
+        (self.target, self.adopted_unit) = (self.online.model.clone(), Some(1.0));
         Ok(())
     }
 
@@ -333,11 +385,17 @@ impl Agent for Dqn {
     }
 
     fn metric_names(&self) -> &'static [&'static str] {
-        &["loss", "epsilon"]
+        &["loss", "epsilon", "mean_value", "gradient_norm", "learning_rate"]
     }
 
     fn metrics(&self) -> Result<Vec<Option<f64>>, Fault> {
-        Ok(vec![read_loss(&self.latest_loss)?, Some(self.settings.epsilon.at(self.steps))])
+        Ok(vec![
+            read_loss(&self.latest_loss)?,
+            Some(self.settings.epsilon.at(self.steps)),
+            self.replay.mean_value(&self.latest_targets)?,
+            self.optimiser.gradient_norm()?,
+            Some(self.optimiser.learning_rate),
+        ])
     }
 }
 

@@ -7,3 +7,4 @@ pub mod q_learning;
 pub mod q_network;
 pub mod sac;
 pub mod sarsa;
+pub mod td3;

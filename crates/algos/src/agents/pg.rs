@@ -2,6 +2,7 @@
 //!
 //! After each episode, one step of Adam makes each action likelier in proportion to the discounted
 //! return that followed it. Only the `value` baseline can stand in for what a time-out cut off.
+//! Departures from the paper: Adam, and observations and returns scaled by running statistics.
 
 use bellows_envs::{Batch, Space, Spec, Status, Transition, Value};
 use bellows_models::{
@@ -12,7 +13,8 @@ use burn::tensor::{Tensor, activation::softmax};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Actor, ActorConfig, Agent, Algorithm, Fault, Kinds, Networks, Policy, SettingError, Setup,
+    Actor, ActorConfig, Agent, Algorithm, Fault, Kinds, Networks, ObservationScaler, Policy,
+    SettingError, Setup,
     buffers::slot,
     buffers::{Moments, discounted_returns},
     inputs, limits, read_loss,
@@ -42,6 +44,8 @@ pub struct Settings {
     pub initial_std: f64,
     /// The longest gradient, by its norm over all parameters. Infinite for no clipping.
     pub max_grad_norm: f64,
+    /// Whether inputs are scaled by the mean and deviation of all observations so far.
+    pub scale_observations: bool,
 }
 
 /// The cost of a step, which its weight multiplies.
@@ -78,6 +82,7 @@ impl Default for Settings {
             entropy: 0.0,
             initial_std: 1.0,
             max_grad_norm: f64::INFINITY,
+            scale_observations: true,
         }
     }
 }
@@ -105,12 +110,17 @@ impl Algorithm for Settings {
         let Self { hidden, activation, initial_std, .. } = self;
         let config =
             ActorConfig { hidden, activation: *activation, initial_std: *initial_std, rows };
-        let (actor, critic) = Actor::with_critic(&config, setup, networks)?;
+        let (mut actor, critic) = Actor::with_critic(&config, setup, networks)?;
         let optimiser = Adam::new(self.learning_rate, self.max_grad_norm);
         let (observations, draws) =
             (Batch::new(&setup.spec.observations), Batch::new(&setup.spec.actions));
         Ok(Box::new(PolicyGradient {
             settings: self.clone(),
+            scaler: ObservationScaler::start(
+                self.scale_observations,
+                setup,
+                &mut actor.network.encoding,
+            ),
             actor,
             critic: (self.baseline == Baseline::Value).then(|| (critic, optimiser.clone())),
             optimiser,
@@ -166,6 +176,7 @@ struct Trajectory {
 struct PolicyGradient {
     settings: Settings,
     actor: Actor,
+    scaler: Option<ObservationScaler>,
     optimiser: Adam,
     critic: Option<(Model, Adam)>,
     /// Of all returns so far, whose size is the critic's unit.
@@ -185,11 +196,18 @@ impl PolicyGradient {
     fn update(&mut self, episode: &Trajectory, cut_at: Option<Value<'_>>) -> Result<(), Fault> {
         let (gamma, network) = (self.settings.gamma as f32, &mut self.actor.network);
         let device = network.model.device();
+        if let Some(scaler) = &mut self.scaler {
+            scaler.observe(episode.observations.iter(), &mut network.encoding);
+        }
         let input = network.input(episode.observations.iter());
 
         let weights: HostVec = if let Some((critic, optimiser)) = &mut self.critic {
             let value = |seen| critic.forward(&network.input([seen].into_iter()));
-            let beyond = cut_at.map(|seen| value(seen).try_into_scalar::<f32>()).transpose()?;
+            // Before any return, the critic has no unit.
+            let beyond = cut_at
+                .filter(|_| !self.returns.is_empty())
+                .map(|seen| value(seen).try_into_scalar::<f32>())
+                .transpose()?;
             let beyond = beyond.unwrap_or(0.0) * self.returns.size();
             let mut returns = discounted_returns(&episode.rewards, gamma, beyond);
             self.returns.add(returns.iter().copied());
@@ -248,7 +266,7 @@ impl Agent for PolicyGradient {
     }
 
     fn adopt(&mut self, policy: &Policy) -> Result<(), SettingError> {
-        self.actor.adopt(policy)
+        self.actor.adopt(policy, &mut self.scaler)
     }
 
     fn updates(&self) -> u64 {
@@ -256,11 +274,15 @@ impl Agent for PolicyGradient {
     }
 
     fn metric_names(&self) -> &'static [&'static str] {
-        &["loss", "entropy"]
+        &["loss", "entropy", "gradient_norm", "action_std"]
+            [..3 + usize::from(self.actor.is_continuous())]
     }
 
     fn metrics(&self) -> Result<Vec<Option<f64>>, Fault> {
-        Ok(vec![read_loss(&self.latest_loss)?, self.latest_entropy])
+        let (entropy, norm) = (self.latest_entropy, self.optimiser.gradient_norm()?);
+        let action_std = entropy.and_then(|entropy| self.actor.action_std(entropy));
+        let values = [read_loss(&self.latest_loss)?, entropy, norm, action_std];
+        Ok(values[..self.metric_names().len()].into())
     }
 }
 

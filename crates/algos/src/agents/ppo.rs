@@ -2,28 +2,27 @@
 //!
 //! It gathers a rollout, estimates advantages, and takes several passes over it, gaining nothing
 //! from moving an action's probability by more than `clip`. Actor and critic are separate networks
-//! with an optimiser each. A time-out is not taken for an ending.
+//! with an optimiser each. Departures from the paper: observations, rewards and advantages are scaled
+//! by their statistics, the gradient is clipped, and a time-out is not taken for an ending.
 
 use bellows_envs::{Batch, Purpose, Stream, Transition, Value};
 use bellows_models::{
-    Activation, Adam, HostBatch, HostVec, Model, Stored, Surrogate, squared_error, surrogate_loss,
-    threads,
+    Activation, Adam, HostBatch, HostVec, Model, Stored, Surrogate,
+    distributions::log_prob_and_entropy, squared_error, surrogate_loss, threads,
 };
 
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Actor, ActorConfig, Agent, Algorithm, Encoding, Fault, Kinds, Network, Networks, Policy,
-    SettingError, Setup,
+    Actor, ActorConfig, Agent, Algorithm, Encoding, Fault, Kinds, Network, Networks,
+    ObservationScaler, Policy, SettingError, Setup, annealed,
     buffers::{Moments, Rollout},
     inputs, limits, read_loss,
 };
 
-/// A component that has hardly varied is not magnified past one over this.
-const SMALLEST_INPUT_STD: f64 = 1e-3;
-/// An adopted policy's scaling counts as drawn from this many observations.
-const ADOPTED_OBSERVATIONS: f64 = 1e6;
+/// How far an update has moved the policy is measured on this many of its steps.
+const MEASURED_ROWS: usize = 128;
 /// Values are found for this many observations at a time, which stay in the cache.
 const VALUE_ROWS: usize = 300;
 
@@ -52,6 +51,8 @@ pub struct Settings {
     pub clip: f64,
     /// The weight of the entropy bonus.
     pub entropy: f64,
+    /// More of it for discrete actions, which else stop being tried. It falls as the rate does.
+    pub discrete_entropy: f64,
     /// The first deviation of a continuous action, where its bounds are -1 and 1.
     pub initial_std: f64,
     /// The longest gradient of each network. Infinite for no clipping.
@@ -71,12 +72,13 @@ impl Default for Settings {
             epochs: 10,
             batch_size: 64,
             learning_rate: 0.0005,
-            anneal_steps: 0,
+            anneal_steps: 1_000_000,
             gamma: 0.99,
-            gae_lambda: 0.95,
+            gae_lambda: 0.9,
             clip: 0.2,
             entropy: 0.0,
-            initial_std: 1.0,
+            discrete_entropy: 0.2,
+            initial_std: 0.5,
             max_grad_norm: 0.5,
             scale_observations: true,
             scale_rewards: true,
@@ -95,13 +97,8 @@ impl Settings {
         SettingError::unless_in("gae_lambda", self.gae_lambda, 0.0..=1.0)?;
         SettingError::unless_share("clip", self.clip)?;
         SettingError::unless_in("entropy", self.entropy, 0.0..=100.0)?;
+        SettingError::unless_in("discrete_entropy", self.discrete_entropy, 0.0..=100.0)?;
         SettingError::unless_positive("max_grad_norm", self.max_grad_norm)
-    }
-
-    fn learning_rate_at(&self, step: u64) -> f64 {
-        let fallen =
-            if self.anneal_steps == 0 { 0.0 } else { step as f64 / self.anneal_steps as f64 };
-        self.learning_rate * (1.0 - 0.95 * fallen.min(1.0))
     }
 }
 
@@ -121,15 +118,19 @@ impl Algorithm for Settings {
         let rows = self.batch_size as u64;
         let config =
             ActorConfig { hidden, activation: *activation, initial_std: *initial_std, rows };
-        let (actor, critic) = Actor::with_critic(&config, setup, networks)?;
+        let (mut actor, critic) = Actor::with_critic(&config, setup, networks)?;
         let optimiser = Adam::new(self.learning_rate, self.max_grad_norm);
-        let mut agent = Ppo {
+        Ok(Box::new(Ppo {
             settings: self.clone(),
+            scaler: ObservationScaler::start(
+                self.scale_observations,
+                setup,
+                &mut actor.network.encoding,
+            ),
             actor,
             critic,
             optimisers: [optimiser.clone(), optimiser],
             rollout: Rollout::new(setup.spec),
-            observed: Vec::new(),
             returns: Moments::default(),
             running_returns: Vec::new(),
             shuffling: setup.seed.stream(Purpose::Replay),
@@ -137,9 +138,8 @@ impl Algorithm for Settings {
             updates: 0,
             latest_losses: [None, None],
             latest_entropy: None,
-        };
-        agent.trust_scaling(1e-4);
-        Ok(Box::new(agent))
+            latest_fit: None,
+        }))
     }
 }
 
@@ -152,8 +152,8 @@ struct Ppo {
     /// The actor's and the critic's.
     optimisers: [Adam; 2],
     rollout: Rollout,
-    /// Of each component of the observations.
-    observed: Vec<Moments>,
+    #[serde(rename = "observed")]
+    scaler: Option<ObservationScaler>,
     /// Of the discounted sums of rewards, which `running_returns` holds for each environment.
     returns: Moments,
     running_returns: Vec<f32>,
@@ -162,44 +162,81 @@ struct Ppo {
     updates: u64,
     latest_losses: [Option<Stored>; 2],
     latest_entropy: Option<f64>,
+    latest_fit: Option<Fit>,
+}
+
+/// How an update went.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Fit {
+    approx_kl: f64,
+    clip_fraction: f64,
+    /// None if the returns did not vary.
+    explained_variance: Option<f64>,
+    mean_value: f64,
+}
+
+impl Fit {
+    /// From the logarithms of the ratios after the update, and the values and returns before it.
+    fn of(log_ratios: &[f32], clip: f64, [values, returns]: [&[f32]; 2], unit: f32) -> Self {
+        let ratios = log_ratios.iter().map(|&log| (libm::exp(log.into()), f64::from(log)));
+        let mean = |sum: f64| sum / log_ratios.len() as f64;
+        let mut errors = Moments::default();
+        errors.add(returns.iter().zip(values).map(|(real, value)| real - value));
+        let returns = Moments::of(returns);
+        Self {
+            approx_kl: mean(ratios.clone().map(|(ratio, log)| ratio - 1.0 - log).sum()),
+            clip_fraction: mean(
+                ratios.filter(|(ratio, _)| (ratio - 1.0).abs() > clip).count() as f64
+            ),
+            explained_variance: returns
+                .varies()
+                .then(|| 1.0 - (errors.std() / returns.std()).powi(2)),
+            mean_value: (returns.mean - errors.mean) * f64::from(unit),
+        }
+    }
 }
 
 impl Ppo {
-    /// Starts the statistics from the present scaling, as if drawn from `count` observations.
-    fn trust_scaling(&mut self, count: f64) {
-        if let Encoding::Scaled { mean, std, .. } = &self.actor.network.encoding {
-            let assume =
-                |(&mean, &std): (&f32, &f32)| Moments::assuming(count, mean.into(), std.into());
-            self.observed = mean.iter().zip(std).map(assume).collect();
+    fn scale_observations(&mut self) {
+        if let Some(scaler) = self.scaler.as_mut().filter(|_| self.settings.scale_observations) {
+            scaler.observe(self.rollout.observations.iter(), &mut self.actor.network.encoding);
         }
     }
 
-    /// The scaling changes only here, so the policy holds still during a rollout.
-    fn rescale(&mut self) {
-        if let (true, Encoding::Scaled { mean, std, .. }, Batch::Vectors { size, values }) = (
-            self.settings.scale_observations,
-            &mut self.actor.network.encoding,
-            &self.rollout.observations,
-        ) {
-            for (index, moments) in self.observed.iter_mut().enumerate() {
-                moments.add(values.chunks_exact(*size).map(|seen| seen[index]));
-                mean[index] = moments.mean as f32;
-                std[index] = moments.std().max(SMALLEST_INPUT_STD) as f32;
-            }
+    /// Divides the rollout's rewards by a unit, which it returns.
+    fn scale_rewards(&mut self) -> f32 {
+        if !self.settings.scale_rewards {
+            return 1.0;
         }
-        if self.settings.scale_rewards {
-            let sums =
-                self.rollout.running_returns(self.settings.gamma as f32, &mut self.running_returns);
-            self.returns.add(sums.into_iter());
-            let divisor = self.returns.divisor();
-            self.rollout.rewards.iter_mut().for_each(|reward| *reward /= divisor);
-        }
+        let sums =
+            self.rollout.running_returns(self.settings.gamma as f32, &mut self.running_returns);
+        self.returns.add(sums.into_iter());
+        let unit = if self.returns.varies() { self.returns.divisor() } else { self.returns.size() };
+        self.rollout.rewards.iter_mut().for_each(|reward| *reward /= unit);
+        unit
     }
 
+    /// A rollout is learned from under the scaling that it was played with, so each ratio starts
+    /// at 1. Only the first has none yet, and its policy is all but blind to the observations.
     fn update(&mut self) -> Result<(), Fault> {
-        self.rescale();
+        let is_first = self.scaler.as_ref().is_some_and(ObservationScaler::is_empty);
+        if is_first {
+            self.scale_observations();
+        }
+        self.learn()?;
+        if !is_first {
+            self.scale_observations();
+        }
+        self.rollout.clear();
+        Ok(())
+    }
+
+    fn learn(&mut self) -> Result<(), Fault> {
+        let unit = self.scale_rewards();
         self.rollout.cut();
         let (settings, rollout, device) = (&self.settings, &self.rollout, self.critic.device());
+        let bonus = if self.actor.is_continuous() { 0.0 } else { settings.discrete_entropy };
+        let entropy = settings.entropy + annealed(bonus, settings.anneal_steps, self.steps);
         let Network { encoding, model: actor, .. } = &mut self.actor.network;
         let (encoding, critic) = (&*encoding, &mut self.critic);
 
@@ -222,7 +259,8 @@ impl Ppo {
 
         let mut order = Vec::from_iter(0..rollout.len());
         let [actor_optimiser, critic_optimiser] = self.optimisers.each_mut().map(|optimiser| {
-            optimiser.learning_rate = settings.learning_rate_at(self.steps);
+            optimiser.learning_rate =
+                annealed(settings.learning_rate, settings.anneal_steps, self.steps);
             optimiser
         });
         for _ in 0..settings.epochs {
@@ -241,7 +279,7 @@ impl Ppo {
                     old_log_probs,
                     advantages,
                     clip: settings.clip as f32,
-                    entropy: settings.entropy as f32,
+                    entropy: entropy as f32,
                 };
                 let (loss, gradient) =
                     actor.differentiate(|actor| surrogate_loss(actor.forward(&input), &batch));
@@ -265,8 +303,14 @@ impl Ppo {
             .into();
             self.updates += rollout.len().div_ceil(settings.batch_size) as u64;
         }
+
+        let rows = &order[..order.len().min(MEASURED_ROWS)];
+        let outputs = actor.forward(&inputs::encoded_rows(encoding, &rollout.observations, rows));
+        let [log_probs, _] = log_prob_and_entropy(outputs, &inputs::rows(&rollout.draws, rows));
+        let log_ratios: Vec<f32> =
+            (log_probs - select(&rollout.log_probs, rows).tensor(&device)).try_into_vec_as()?;
+        self.latest_fit = Some(Fit::of(&log_ratios, settings.clip, [values, &returns], unit));
         self.latest_entropy = self.actor.take_entropy().or(self.latest_entropy);
-        self.rollout.clear();
         Ok(())
     }
 }
@@ -313,8 +357,7 @@ impl Agent for Ppo {
     }
 
     fn adopt(&mut self, policy: &Policy) -> Result<(), SettingError> {
-        self.trust_scaling(ADOPTED_OBSERVATIONS);
-        self.actor.adopt(policy)
+        self.actor.adopt(policy, &mut self.scaler)
     }
 
     fn updates(&self) -> u64 {
@@ -322,24 +365,68 @@ impl Agent for Ppo {
     }
 
     fn metric_names(&self) -> &'static [&'static str] {
-        &["loss", "value_loss", "entropy"]
+        let all = &[
+            "loss",
+            "value_loss",
+            "entropy",
+            "approx_kl",
+            "clip_fraction",
+            "explained_variance",
+            "mean_value",
+            "gradient_norm",
+            "learning_rate",
+            "action_std",
+        ];
+        &all[..all.len() - usize::from(!self.actor.is_continuous())]
     }
 
     fn metrics(&self) -> Result<Vec<Option<f64>>, Fault> {
-        let [policy_loss, value_loss] = &self.latest_losses;
-        Ok(vec![read_loss(policy_loss)?, read_loss(value_loss)?, self.latest_entropy])
+        let ([policy_loss, value_loss], fit) = (&self.latest_losses, self.latest_fit);
+        let values = [
+            read_loss(policy_loss)?,
+            read_loss(value_loss)?,
+            self.latest_entropy,
+            fit.map(|fit| fit.approx_kl),
+            fit.map(|fit| fit.clip_fraction),
+            fit.and_then(|fit| fit.explained_variance),
+            fit.map(|fit| fit.mean_value),
+            self.optimisers[0].gradient_norm()?,
+            Some(self.optimisers[0].learning_rate),
+            self.latest_entropy.and_then(|entropy| self.actor.action_std(entropy)),
+        ];
+        Ok(values[..self.metric_names().len()].into())
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use bellows_envs::{CartPole, Env, Status};
+
     use super::*;
+    use crate::testing::{agent_for, assert_near};
 
     #[test]
-    fn the_rate_falls_to_a_twentieth_and_stays() {
-        let settings = Settings { learning_rate: 1.0, anneal_steps: 100, ..Settings::default() };
-        let rates = [0, 50, 100, 900].map(|step| settings.learning_rate_at(step) as f32);
-        assert_eq!(rates, [1.0, 0.525, 0.05, 0.05]);
-        assert_eq!(Settings { anneal_steps: 0, ..settings }.learning_rate_at(900), 1.0);
+    fn the_fit_matches_a_hand_worked_one() {
+        let fit = Fit::of(&[0.0, 2_f32.ln()], 0.2, [&[1.0, 3.0], &[0.0, 4.0]], 10.0);
+        let found =
+            [fit.approx_kl, fit.clip_fraction, fit.explained_variance.unwrap(), fit.mean_value];
+        assert_near(&found.map(|value| value as f32), &[(1.0 - 2_f32.ln()) / 2.0, 0.5, 0.75, 20.0]);
+    }
+
+    #[test]
+    fn every_ratio_starts_at_1_while_the_scaling_drifts() {
+        // The rate is too small to move a weight, so only the scaling could change a ratio.
+        let settings = Settings { rollout_size: 64, learning_rate: 1e-30, ..Settings::default() };
+        let mut agent = agent_for(&settings, &CartPole::default().spec());
+        let mut actions = Batch::Indices(Vec::new());
+        for step in 0..3 * 64 {
+            let seen = Batch::Vectors { size: 4, values: vec![(step * step) as f32; 4] };
+            agent.act(&seen, &mut actions).unwrap();
+            let (observation, action, status) = (seen.get(0), actions.get(0), Status::Running);
+            let step =
+                Transition { env: 0, observation, action, reward: 1.0, next: observation, status };
+            agent.observe(&step).unwrap();
+        }
+        assert!(agent.metrics().unwrap()[3].unwrap() < 1e-12);
     }
 }

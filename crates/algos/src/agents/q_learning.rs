@@ -29,7 +29,8 @@ pub struct Settings {
     pub initial_value: f64,
     /// The deviation of the normal noise on each value when choosing, divided by the episode's number.
     pub noise: f64,
-    /// The bins for each component of a continuous observation, or one count for all.
+    /// The bins for each component of a continuous observation, or one count for all. Empty
+    /// gives 8, or one for each value of a small range of whole numbers.
     pub bins: Vec<usize>,
     /// The chance of a random action.
     pub epsilon: Epsilon,
@@ -43,7 +44,7 @@ impl Default for Settings {
             gamma: 0.99,
             initial_value: 0.0,
             noise: 0.0,
-            bins: vec![8],
+            bins: Vec::new(),
             epsilon: Epsilon { start: 0.1, end: 0.1, steps: 0 },
         }
     }

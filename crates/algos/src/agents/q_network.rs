@@ -2,15 +2,19 @@
 //!
 //! After each step it takes one step of plain gradient descent on the squared error of that step
 //! alone: no replay and no target network, which are what DQN adds. A terminal state is worth 0.
+//! Observations that it scales itself get a bias, since they are centred, and a step that is divided
+//! by the input's squared length, so that it never overshoots.
 
 use bellows_envs::{Batch, Purpose, Status, Stream, Transition, Value};
-use bellows_models::{HostVec, Mlp, MlpConfig, Penalty, Sgd, Stored, td_loss, td_target};
+use bellows_models::{
+    HostBatch, HostVec, Mlp, MlpConfig, Penalty, Sgd, Stored, td_loss, td_target,
+};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Algorithm, Body, Fault, Head, Kinds, Network, Networks, Policy, SettingError, Setup,
-    acting::network::identity, epsilon_greedy, inputs, limits, read_loss,
+    Agent, Algorithm, Body, Fault, Head, Kinds, Network, Networks, ObservationScaler, Policy,
+    SettingError, Setup, acting::network::identity, epsilon_greedy, inputs, limits, read_loss,
 };
 
 /// The settings of the Q-network.
@@ -24,6 +28,8 @@ pub struct Settings {
     pub initial_value: f64,
     /// The chance of a random action.
     pub epsilon: Hyperbola,
+    /// Whether inputs are scaled by the mean and deviation of all observations so far.
+    pub scale_observations: bool,
 }
 
 /// A chance that is `start / (1 + i / halving)` after episode `i`, counted from 0.
@@ -44,7 +50,13 @@ impl Hyperbola {
 impl Default for Settings {
     fn default() -> Self {
         let epsilon = Hyperbola { start: 0.1, halving: 500.0 };
-        Self { learning_rate: 0.05, gamma: 0.99, initial_value: 0.0, epsilon }
+        Self {
+            learning_rate: 0.05,
+            gamma: 0.99,
+            initial_value: 0.0,
+            epsilon,
+            scale_observations: true,
+        }
     }
 }
 
@@ -65,14 +77,22 @@ impl Algorithm for Settings {
         SettingError::unless_in("epsilon.start", self.epsilon.start, 0.0..=1.0)?;
         SettingError::unless_positive("epsilon.halving", self.epsilon.halving)?;
         let actions = setup.actions();
-        let encoding = setup.encoding()?;
+        let mut encoding = setup.encoding()?;
         limits::layers(&MlpConfig::new(encoding.width(), &[], actions), 1)?;
 
-        let mut stream = setup.seed.stream(Purpose::Weights);
-        let weight = |_, _| self.initial_value as f32 + stream.random_range(0.0..0.01);
-        let layer = Mlp::linear([encoding.width(), actions], weight, setup.device);
+        let scaler = ObservationScaler::start(self.scale_observations, setup, &mut encoding);
+        let (mut stream, first) = (setup.seed.stream(Purpose::Weights), self.initial_value as f32);
+        let mut noise = || stream.random_range(0.0..0.01);
+        let layer = if scaler.is_some() {
+            let weights = (0..encoding.width() * actions).map(|_| noise());
+            let values = weights.chain(vec![first; actions]).collect();
+            Mlp::from_values(MlpConfig::new(encoding.width(), &[], actions), values, setup.device)
+        } else {
+            Mlp::linear([encoding.width(), actions], |_, _| first + noise(), setup.device)
+        };
         Ok(Box::new(QNetwork {
             settings: self.clone(),
+            scaler,
             network: Network::new(encoding, layer),
             exploration: setup.seed.stream(Purpose::Exploration),
             steps: 0,
@@ -87,6 +107,7 @@ impl Algorithm for Settings {
 struct QNetwork {
     settings: Settings,
     network: Network,
+    scaler: Option<ObservationScaler>,
     exploration: Stream,
     steps: u64,
     episodes: u64,
@@ -106,6 +127,9 @@ impl Agent for QNetwork {
     fn observe(&mut self, step: &Transition<'_>) -> Result<(), Fault> {
         let discount = if step.status == Status::Terminated { 0.0 } else { self.settings.gamma };
         let Network { encoding, model, .. } = &mut self.network;
+        if let Some(scaler) = &mut self.scaler {
+            scaler.observe([step.observation].into_iter(), encoding);
+        }
         let [input, next] =
             [step.observation, step.next].map(|seen| inputs::encoded(encoding, [seen].into_iter()));
         let [reward, discount] =
@@ -117,7 +141,14 @@ impl Agent for QNetwork {
         let (loss, gradient) = model.differentiate(|layer| {
             td_loss(layer.forward(&input), &action, target, None, Penalty::Squared)
         });
-        Sgd { learning_rate: self.settings.learning_rate }.step(model, gradient);
+        let length: f32 = match &input {
+            HostBatch::Vectors(input) if model.head().config().is_biased() => {
+                1.0 + input.iter().map(|x| x * x).sum::<f32>()
+            }
+            _ => 1.0,
+        };
+        Sgd { learning_rate: self.settings.learning_rate / f64::from(length) }
+            .step(model, gradient);
 
         self.latest_loss = Some(Stored(loss));
         self.steps += 1;
@@ -134,9 +165,10 @@ impl Agent for QNetwork {
         let is_unbiased = policy.values().is_ok_and(|values| {
             values.iter().rev().take(policy.body().outputs()).all(|&bias| bias == 0.0)
         });
-        let problem = "must hold one linear layer without biases, as q-network saves";
-        SettingError::unless(is_linear && is_unbiased, "init", problem)?;
-        self.network.adopt(policy.network()?, identity)
+        let problem = "must hold one linear layer, as q-network saves";
+        let fits = is_unbiased || self.network.model.head().config().is_biased();
+        SettingError::unless(is_linear && fits, "init", problem)?;
+        self.network.adopt(policy.network()?, &mut self.scaler, identity)
     }
 
     fn updates(&self) -> u64 {

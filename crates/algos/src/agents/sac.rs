@@ -1,26 +1,28 @@
 //! Soft actor-critic with a learned temperature (Haarnoja et al., 2018).
 //!
 //! Two critics learn the value of an action plus the entropy that follows it, and the actor learns
-//! to raise the lower of them. Departures from the paper: n-step returns and exploration noise that
-//! carries over between steps are on offer, the untrained actor explores before learning starts, and
-//! the temperature follows its clipped gradient, without Adam.
+//! to raise the lower of them. Departures from the paper: observations and rewards are scaled by
+//! running statistics, the untrained actor explores before learning starts, and the temperature
+//! follows its clipped gradient, without Adam. n-step returns, a falling rate and exploration noise
+//! that carries over between steps are on offer.
 
-use bellows_envs::{Batch, Purpose, Space, Status, Stream, Transition, Value};
+use bellows_envs::{Batch, Purpose, Stream, Transition, Value};
 use bellows_models::{
-    Activation, Adam, HostBatch, HostVec, MlpConfig, Model, Soft, Stored, side_by_side, soft_loss,
-    soft_target, squared_error, squash,
+    Activation, Adam, HostVec, MlpConfig, Soft, Stored, soft_loss, soft_target, squash, threads,
 };
-use bellows_policy::is_bounded;
 use burn::tensor::Tensor;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Algorithm, Body, Bounds, Fault, Head, Kinds, Network, Networks, Policy, SettingError,
-    Setup,
-    acting::network::identity,
-    buffers::slot,
+    Agent, Algorithm, Body, Bounds, Critic, Fault, Head, Kinds, Network, Networks,
+    ObservationScaler, Policy, SettingError, Setup,
+    acting::{
+        bounded::{CorrelatedNoise, action_bounds, store},
+        network::identity,
+    },
+    annealed,
     buffers::{Minibatch, Replay},
     limits, read_loss,
 };
@@ -36,6 +38,8 @@ pub struct Settings {
     pub batch_size: usize,
     /// The step size of the networks and of the temperature's logarithm.
     pub learning_rate: f64,
+    /// The rate falls in a line to a twentieth over this many steps. With 0 it stays.
+    pub anneal_steps: u64,
     /// The discount per step.
     pub gamma: f64,
     /// Real rewards in a target, before the target critics take over.
@@ -44,8 +48,10 @@ pub struct Settings {
     pub replay_size: usize,
     /// Steps before the first update.
     pub learning_starts: u64,
-    /// Steps between updates.
+    /// Steps between rounds of updates.
     pub update_every: u64,
+    /// Updates in each round.
+    pub gradient_steps: u64,
     /// The share of the way that the target critics move after each update.
     pub target_tau: f64,
     /// The first weight of entropy against reward.
@@ -54,24 +60,32 @@ pub struct Settings {
     pub target_entropy: f64,
     /// The correlation of the exploration noise from one step to the next.
     pub noise_correlation: f64,
+    /// Whether inputs are scaled by the mean and deviation of all observations so far.
+    pub scale_observations: bool,
+    /// Whether rewards are divided by their root mean square so far.
+    pub scale_rewards: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            hidden: vec![64, 64],
+            hidden: vec![256, 256],
             activation: Activation::Relu,
-            batch_size: 100,
+            batch_size: 64,
             learning_rate: 0.001,
+            anneal_steps: 500_000,
             gamma: 0.99,
             n_step: 1,
-            replay_size: 100_000,
-            learning_starts: 100,
+            replay_size: 1_000_000,
+            learning_starts: 5000,
             update_every: 1,
+            gradient_steps: 1,
             target_tau: 0.005,
             temperature: 1.0,
             target_entropy: -1.0,
             noise_correlation: 0.0,
+            scale_observations: true,
+            scale_rewards: true,
         }
     }
 }
@@ -91,13 +105,6 @@ impl Algorithm for Settings {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Critic {
-    online: Model,
-    target: Model,
-    optimiser: Adam,
-}
-
 /// A SAC agent. Inside it, an action's bounds are -1 and 1.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Sac {
@@ -108,9 +115,9 @@ struct Sac {
     optimiser: Adam,
     critics: [Critic; 2],
     log_temperature: f32,
+    scaler: Option<ObservationScaler>,
     replay: Replay,
-    /// For each environment, the noise of its latest action; empty at the start of an episode.
-    noise: Vec<Vec<f32>>,
+    noise: CorrelatedNoise,
     exploration: Stream,
     sampling: Stream,
     steps: u64,
@@ -118,13 +125,9 @@ struct Sac {
     /// The actor's, and the second critic's.
     latest_losses: [Option<Stored>; 2],
     latest_entropy: Option<f64>,
+    latest_targets: Option<Stored>,
     #[serde(skip)]
     action: Vec<f32>,
-}
-
-fn vectors(samples: &HostBatch) -> &HostVec {
-    let HostBatch::Vectors(values) = samples else { unreachable!("both spaces are continuous") };
-    values
 }
 
 impl Sac {
@@ -133,51 +136,39 @@ impl Sac {
         setup: &Setup<'_>,
         networks: &mut Networks<'_>,
     ) -> Result<Self, SettingError> {
-        let Space::Box { low, high } = setup.spec.actions.clone() else {
-            unreachable!("sac claims continuous actions alone")
-        };
-        let has_bounds = low.iter().zip(&high).all(|(&low, &high)| is_bounded(low, high));
-        SettingError::unless(
-            has_bounds,
-            "env.id",
-            "has unbounded actions, but sac needs bounds; use ppo",
-        )?;
+        let bounds = action_bounds(setup.spec, "sac")?;
         let Settings { replay_size, batch_size, n_step, .. } = settings;
         let replay = Replay::new([replay_size, batch_size, n_step], settings.gamma, setup.spec)?;
         limits::learning_rate(settings.learning_rate)?;
-        SettingError::unless_positive("update_every", settings.update_every as f64)?;
+        limits::updates(settings.update_every, settings.gradient_steps)?;
         SettingError::unless_share("target_tau", settings.target_tau)?;
         SettingError::unless_in("temperature", settings.temperature, 1e-9..=1e6)?;
         SettingError::unless_in("target_entropy", settings.target_entropy, -20.0..=0.6)?;
         SettingError::unless_in("noise_correlation", settings.noise_correlation, 0.0..=1.0)?;
 
-        let encoding = setup.encoding()?;
+        let mut encoding = setup.encoding()?;
         let mut build = |inputs, outputs| {
             let layers = MlpConfig::new(inputs, &settings.hidden, outputs);
             networks.build(layers.with_activation(settings.activation), batch_size as u64)
         };
-        let actor = build(encoding.width(), 2 * low.len())?;
-        let critics =
-            [build(encoding.width() + low.len(), 1)?, build(encoding.width() + low.len(), 1)?];
+        let actor = build(encoding.width(), 2 * setup.actions())?;
         let optimiser = Adam::new(settings.learning_rate, f64::INFINITY);
         Ok(Self {
-            actor: Network::new(encoding, actor),
-            critics: critics.map(|online| Critic {
-                target: online.clone(),
-                online,
-                optimiser: optimiser.clone(),
-            }),
+            bounds,
+            critics: Critic::twins(|| build(encoding.width() + setup.actions(), 1), &optimiser)?,
             optimiser,
-            bounds: Bounds { low, high },
+            scaler: ObservationScaler::start(settings.scale_observations, setup, &mut encoding),
+            actor: Network::new(encoding, actor),
             log_temperature: libm::logf(settings.temperature as f32),
-            replay,
-            noise: Vec::new(),
+            replay: replay.with_scaled_rewards(settings.scale_rewards),
+            noise: CorrelatedNoise::default(),
             exploration: setup.seed.stream(Purpose::Exploration),
             sampling: setup.seed.stream(Purpose::Replay),
             steps: 0,
             updates: 0,
             latest_losses: [None, None],
             latest_entropy: None,
+            latest_targets: None,
             action: Vec::new(),
             settings,
         })
@@ -186,10 +177,9 @@ impl Sac {
     fn update(&mut self) -> Result<(), Fault> {
         let size = self.bounds.low.len();
         let rows = self.replay.sample(self.settings.batch_size, &mut self.sampling);
-        let Minibatch { observations, actions, rewards, discounts, next } =
-            &self.replay.minibatch(&rows, &self.actor.encoding);
-        let taken = side_by_side([vectors(observations), vectors(actions)], rows.len());
-        let taken = HostBatch::Vectors(taken.into());
+        let batch = &self.replay.minibatch(&rows, &self.actor.encoding);
+        let (taken, Minibatch { observations, rewards, discounts, next, .. }) =
+            (Critic::input(batch), batch);
         let [next_noise, noise] = [(); 2].map(|()| {
             HostVec::from_iter(
                 (0..rows.len() * size).map(|_| self.sampling.sample::<f32, _>(StandardNormal)),
@@ -205,25 +195,29 @@ impl Sac {
             &noise,
         ]);
         let temperature = libm::expf(self.log_temperature);
+        let rate = annealed(self.settings.learning_rate, self.settings.anneal_steps, self.steps);
+        let [first, second] = &mut self.critics;
+        for optimiser in [&mut self.optimiser, &mut first.optimiser, &mut second.optimiser] {
+            optimiser.learning_rate = rate;
+        }
 
         let soft = Soft {
-            critics: self.critics.each_ref().map(|critic| &critic.target),
-            observations: vectors(next),
+            critics: [&first.target, &second.target],
+            observations: next.vectors(),
             noise: &next_noise,
             temperature,
         };
         let targets = soft_target(self.actor.model.forward(next), &soft, rewards, discounts);
-        for Critic { online, target, optimiser } in &mut self.critics {
-            let (loss, gradient) = online
-                .differentiate(|critic| squared_error(critic.forward(&taken), targets.clone()));
-            optimiser.step(online, gradient);
-            target.polyak_update(online, self.settings.target_tau as f32);
-            self.latest_losses[1] = Some(Stored(loss));
-        }
+        let (_, loss) = threads::join_large(
+            rows.len() * first.online.head().config().parameter_count(),
+            || first.learn(&taken, &targets, self.settings.target_tau),
+            || second.learn(&taken, &targets, self.settings.target_tau),
+        );
+        (self.latest_losses[1], self.latest_targets) = (Some(loss), Some(Stored(targets)));
 
         let soft = Soft {
-            critics: self.critics.each_ref().map(|critic| &critic.online),
-            observations: vectors(observations),
+            critics: [&first.online, &second.online],
+            observations: observations.vectors(),
             noise: &noise,
             temperature,
         };
@@ -234,7 +228,7 @@ impl Sac {
 
         let entropy: f32 = Tensor::try_into_scalar(entropy)?;
         let shortfall = self.settings.target_entropy as f32 - entropy / size as f32;
-        self.log_temperature += self.settings.learning_rate as f32 * shortfall.clamp(-1.0, 1.0);
+        self.log_temperature += rate as f32 * shortfall.clamp(-1.0, 1.0);
         self.latest_entropy = Some(entropy.into());
         self.updates += 1;
         Ok(())
@@ -243,16 +237,10 @@ impl Sac {
 
 impl Agent for Sac {
     fn act(&mut self, observations: &Batch, actions: &mut Batch) -> Result<(), Fault> {
-        let (size, carried) = (self.bounds.low.len(), self.settings.noise_correlation as f32);
+        let (size, correlation) = (self.bounds.low.len(), self.settings.noise_correlation);
         actions.clear();
         for (env, outputs) in self.actor.outputs(observations)?.enumerate() {
-            let noise = slot(&mut self.noise, env, Vec::new);
-            let carried = if noise.is_empty() { 0.0 } else { carried };
-            noise.resize(size, 0.0);
-            for noise in noise.iter_mut() {
-                let fresh: f32 = self.exploration.sample(StandardNormal);
-                *noise = carried * *noise + (1.0 - carried * carried).sqrt() * fresh;
-            }
+            let noise = self.noise.draw(env, size, correlation, &mut self.exploration);
             let units =
                 (0..size).map(|index| squash(outputs[index], outputs[size + index], noise[index]));
             self.bounds.place(units, &mut self.action);
@@ -262,21 +250,16 @@ impl Agent for Sac {
     }
 
     fn observe(&mut self, step: &Transition<'_>) -> Result<(), Fault> {
-        let Value::Vector(taken) = step.action else { panic!("expected a vector, found an index") };
-        let to_unit = |(value, [centre, reach]): (&f32, [f32; 2])| {
-            (value - centre) / reach.max(f32::MIN_POSITIVE)
-        };
-        self.action.clear();
-        self.action.extend(taken.iter().zip(self.bounds.scales()).map(to_unit));
-        self.replay.push(&Transition { action: Value::Vector(&self.action), ..*step }, |_| ());
-        if step.status != Status::Running {
-            slot(&mut self.noise, step.env, Vec::new).clear();
+        store(&mut self.replay, step, &self.bounds, &mut self.action);
+        self.noise.observe(step);
+        if let Some(scaler) = &mut self.scaler {
+            scaler.observe([step.observation].into_iter(), &mut self.actor.encoding);
         }
         self.steps += 1;
 
         let warmed_up = self.steps > self.settings.learning_starts && !self.replay.is_empty();
         if warmed_up && self.steps.is_multiple_of(self.settings.update_every) {
-            self.update()?;
+            (0..self.settings.gradient_steps).try_for_each(|_| self.update())?;
         }
         Ok(())
     }
@@ -291,9 +274,9 @@ impl Agent for Sac {
     }
 
     fn adopt(&mut self, policy: &Policy) -> Result<(), SettingError> {
-        let problem = "must hold a policy of sac, whose actions are squashed";
+        let problem = "must hold a policy of sac or td3, whose actions are squashed";
         SettingError::unless(matches!(policy.head(), Head::Squash(_)), "init", problem)?;
-        self.actor.adopt(policy.network()?, identity)
+        self.actor.adopt(policy.network()?, &mut self.scaler, identity)
     }
 
     fn updates(&self) -> u64 {
@@ -301,7 +284,15 @@ impl Agent for Sac {
     }
 
     fn metric_names(&self) -> &'static [&'static str] {
-        &["loss", "value_loss", "entropy", "temperature"]
+        &[
+            "loss",
+            "value_loss",
+            "entropy",
+            "temperature",
+            "mean_value",
+            "gradient_norm",
+            "learning_rate",
+        ]
     }
 
     fn metrics(&self) -> Result<Vec<Option<f64>>, Fault> {
@@ -312,6 +303,9 @@ impl Agent for Sac {
             read_loss(value_loss)?,
             self.latest_entropy,
             Some(temperature),
+            self.replay.mean_value(&self.latest_targets)?,
+            self.optimiser.gradient_norm()?,
+            Some(self.optimiser.learning_rate),
         ])
     }
 }

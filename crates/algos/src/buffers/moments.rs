@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// The mean and the spread of the values seen so far.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Moments {
     count: f64,
     /// Their mean.
@@ -12,9 +12,14 @@ pub struct Moments {
 }
 
 impl Moments {
-    /// As if it had seen `count` values with this mean and deviation.
-    pub fn assuming(count: f64, mean: f64, std: f64) -> Self {
-        Self { count, mean, squares: count * std * std }
+    /// The number of values.
+    pub fn count(&self) -> f64 {
+        self.count
+    }
+
+    /// Whether it has seen none.
+    pub fn is_empty(&self) -> bool {
+        self.count == 0.0
     }
 
     /// Of these values alone.
@@ -24,15 +29,24 @@ impl Moments {
         moments
     }
 
-    /// Merges in a batch (Chan, Golub and LeVeque, 1979), which needs no division per value.
-    pub fn add(&mut self, values: impl ExactSizeIterator<Item = f32> + Clone) {
+    /// Counts a batch, which needs no division per value.
+    #[inline]
+    pub fn add<T: Into<f64>>(&mut self, values: impl ExactSizeIterator<Item = T> + Clone) {
         let count = values.len() as f64;
-        let mean = values.clone().map(f64::from).sum::<f64>() / count;
-        let squares: f64 = values.map(|value| (f64::from(value) - mean).powi(2)).sum();
-        let (shift, share) = (mean - self.mean, count / (self.count + count));
-        self.squares += squares + shift * shift * self.count * share;
-        self.mean += shift * share;
-        self.count += count;
+        let mean = values.clone().map(T::into).sum::<f64>() / count;
+        let squares = values.map(|value| (value.into() - mean).powi(2)).sum();
+        self.merge(Self { count, mean, squares });
+    }
+
+    /// Counts the values of `other` too (Chan, Golub and LeVeque, 1979).
+    #[inline]
+    pub fn merge(&mut self, other: Self) {
+        if !other.is_empty() {
+            let (shift, share) = (other.mean - self.mean, other.count / (self.count + other.count));
+            self.squares += other.squares + shift * shift * self.count * share;
+            self.mean += shift * share;
+            self.count += other.count;
+        }
     }
 
     /// The standard deviation, without Bessel's correction.
@@ -42,7 +56,7 @@ impl Moments {
 
     /// Whether the values differ by more than their rounding.
     pub fn varies(&self) -> bool {
-        self.std() > 1e-6 * self.mean.abs().max(1e-6)
+        self.std() > 1e-6 * self.mean.abs()
     }
 
     /// The deviation, or 1 while the values do not vary.

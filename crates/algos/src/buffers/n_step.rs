@@ -37,13 +37,28 @@ impl NStep {
     /// Hands `complete` each return that this step completes.
     ///
     /// Either ending completes them all, but only termination makes the last state worthless.
-    pub fn push(&mut self, step: &Transition<'_>, mut complete: impl FnMut(Experience<'_>)) {
+    pub fn push(&mut self, step: &Transition<'_>, complete: impl FnMut(Experience<'_>)) {
         let slot = (self.oldest + self.rewards.len()) % self.n;
         self.observations.put(slot, step.observation);
         self.actions.put(slot, step.action);
         self.rewards.push_back(step.reward);
 
         let may_wait = if step.status == Status::Running { self.n - 1 } else { 0 };
+        self.complete(may_wait, step.next, step.status == Status::Terminated, complete);
+    }
+
+    /// Completes every waiting return at the observation that the latest step led to.
+    pub fn cut(&mut self, next: Value<'_>, complete: impl FnMut(Experience<'_>)) {
+        self.complete(0, next, false, complete);
+    }
+
+    fn complete(
+        &mut self,
+        may_wait: usize,
+        next: Value<'_>,
+        is_terminal: bool,
+        mut complete: impl FnMut(Experience<'_>),
+    ) {
         while self.rewards.len() > may_wait {
             let (reward, discount) = (self.rewards.iter())
                 .fold((0.0, 1.0), |(sum, discount), reward| {
@@ -53,8 +68,8 @@ impl NStep {
                 observation: self.observations.get(self.oldest),
                 action: self.actions.get(self.oldest),
                 reward: reward as f32,
-                discount: if step.status == Status::Terminated { 0.0 } else { discount as f32 },
-                next: step.next,
+                discount: if is_terminal { 0.0 } else { discount as f32 },
+                next,
             });
             self.rewards.pop_front();
             self.oldest = (self.oldest + 1) % self.n;

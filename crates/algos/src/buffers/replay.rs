@@ -1,12 +1,16 @@
 //! Experience replay (Lin, 1992), of n-step returns.
 
 use bellows_envs::{Batch, Spec, Stream, Transition};
-use bellows_models::{HostBatch, HostVec};
+use bellows_models::{HostBatch, HostVec, Stored};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use super::{n_step::NStep, slot};
-use crate::{Encoding, SettingError, inputs, limits};
+use super::{
+    Moments,
+    n_step::{Experience, NStep},
+    slot,
+};
+use crate::{Encoding, Fault, SettingError, inputs, limits};
 
 /// Experiences, a row each, as networks read them.
 pub struct Minibatch {
@@ -14,7 +18,7 @@ pub struct Minibatch {
     pub observations: HostBatch,
     /// As they were taken.
     pub actions: HostBatch,
-    /// The discounted sum over up to n steps.
+    /// The discounted sum over up to n steps, in the replay's [unit](Replay::reward_unit).
     pub rewards: HostVec,
     /// What the value of `next` counts for: zero if it is terminal.
     pub discounts: HostVec,
@@ -35,6 +39,8 @@ pub struct Replay {
     /// One for each environment seen so far; later ones start as `empty_window`.
     windows: Vec<NStep>,
     empty_window: NStep,
+    /// Of all rewards so far, if they are scaled.
+    rewards: Option<Moments>,
 }
 
 impl Replay {
@@ -59,7 +65,25 @@ impl Replay {
             next: Batch::new(&spec.observations),
             windows: Vec::new(),
             empty_window: NStep::new(n_step, gamma, spec),
+            rewards: None,
         })
+    }
+
+    /// The same, whose minibatches have rewards of about unit size if that `is_wanted`. It stores
+    /// them as they came, so old and new ones always share one scale.
+    pub fn with_scaled_rewards(self, is_wanted: bool) -> Self {
+        Self { rewards: is_wanted.then(Moments::default), ..self }
+    }
+
+    /// What a minibatch's rewards are divided by: the root mean square of all so far, or else 1.
+    pub fn reward_unit(&self) -> f32 {
+        self.rewards.map_or(1.0, |rewards| rewards.size())
+    }
+
+    /// The mean of `values` that were learned from its minibatches, in the task's own units.
+    pub fn mean_value(&self, values: &Option<Stored>) -> Result<Option<f64>, Fault> {
+        let values = values.clone().map(|values| values.0.try_into_vec_as::<f32>()).transpose()?;
+        Ok(values.map(|values| Moments::of(&values).mean * f64::from(self.reward_unit())))
     }
 
     /// Whether there is nothing to sample yet.
@@ -68,8 +92,19 @@ impl Replay {
     }
 
     /// Stores each return that `step` completes, and tells `stored` its row.
-    pub fn push(&mut self, step: &Transition<'_>, mut stored: impl FnMut(usize)) {
-        slot(&mut self.windows, step.env, || self.empty_window.clone()).push(step, |experience| {
+    pub fn push(&mut self, step: &Transition<'_>, stored: impl FnMut(usize)) {
+        self.store(step, false, stored);
+    }
+
+    /// [`push`](Self::push) for a step whose action was not the policy's best. The returns of earlier
+    /// steps stop short of it (Watkins, 1989), so that they do not pay for exploration.
+    pub fn push_exploring(&mut self, step: &Transition<'_>, stored: impl FnMut(usize)) {
+        self.store(step, true, stored);
+    }
+
+    fn store(&mut self, step: &Transition<'_>, cuts: bool, mut stored: impl FnMut(usize)) {
+        self.rewards.iter_mut().for_each(|rewards| rewards.add([step.reward].into_iter()));
+        let mut complete = |experience: Experience<'_>| {
             self.observations.put(self.cursor, experience.observation);
             self.actions.put(self.cursor, experience.action);
             self.next.put(self.cursor, experience.next);
@@ -77,7 +112,12 @@ impl Replay {
                 [experience.reward, experience.discount];
             stored(self.cursor);
             self.cursor = (self.cursor + 1) % self.capacity;
-        });
+        };
+        let window = slot(&mut self.windows, step.env, || self.empty_window.clone());
+        if cuts {
+            window.cut(step.observation, &mut complete);
+        }
+        window.push(step, complete);
     }
 
     /// Drops the steps whose returns are not yet complete.
@@ -93,12 +133,13 @@ impl Replay {
     /// The experiences of these `rows`.
     pub fn minibatch(&self, rows: &[usize], encoding: &Encoding) -> Minibatch {
         let input = |from: &Batch| inputs::encoded_rows(encoding, from, rows);
-        let part = |index: usize| rows.iter().map(|&row| self.returns[row][index]).collect();
+        let (returns, scale) =
+            (rows.iter().map(|&row| self.returns[row]), self.reward_unit().recip());
         Minibatch {
             observations: input(&self.observations),
             actions: inputs::rows(&self.actions, rows),
-            rewards: part(0),
-            discounts: part(1),
+            rewards: returns.clone().map(|[reward, _]| reward * scale).collect(),
+            discounts: returns.map(|[_, discount]| discount).collect(),
             next: input(&self.next),
         }
     }
@@ -113,6 +154,26 @@ mod tests {
 
     use super::*;
     use crate::testing::{discrete, step};
+
+    #[test]
+    fn old_rewards_are_scaled_by_the_size_of_all_so_far() {
+        let mut replay =
+            Replay::new([9, 1, 1], 0.9, &discrete(1, 1)).unwrap().with_scaled_rewards(true);
+        for reward in [0.0, -4000.0, 0.0, 0.0] {
+            replay.push(&step(0, 0, reward, 0, Status::Running), |_| ());
+        }
+        assert_eq!(replay.minibatch(&[0, 1], &Encoding::OneHot(1)).rewards[..], [0.0, -2.0]);
+    }
+
+    #[test]
+    fn a_return_stops_short_of_an_exploring_action() {
+        let mut replay = Replay::new([9, 1, 3], 0.5, &discrete(9, 1)).unwrap();
+        replay.push(&step(0, 0, 1.0, 1, Status::Running), |_| ());
+        replay.push_exploring(&step(1, 0, -100.0, 2, Status::Running), |_| ());
+        replay.push(&step(2, 0, 4.0, 3, Status::Terminated), |_| ());
+        assert_eq!(replay.returns, [[1.0, 0.5], [-98.0, 0.0], [4.0, 0.0]]);
+        assert_eq!(replay.next, Batch::Indices(vec![1, 3, 3]));
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::default() })]

@@ -48,7 +48,8 @@ pub struct Progress {
 pub enum Event<'a> {
     /// A training episode ended, either way, and its last step reported these numbers.
     Episode(Episode, &'a [(String, f64)]),
-    /// The values for the trainer's [`metric_names`](crate::Trainer::metric_names).
+    /// The values for the trainer's [`metric_names`](crate::Trainer::metric_names). One that is
+    /// unchanged, with no update since it was last told, is None.
     Metrics(&'a [Option<f64>]),
     /// A validation is under way, and has played this many steps.
     Validating(u64),

@@ -3,8 +3,8 @@
 use bellows_envs::{Batch, Statistics};
 use serde::{Deserialize, Serialize};
 
-use super::validator::Validator;
-use crate::{Progress, Seconds};
+use super::{metrics::LatestMetrics, validator::Validator};
+use crate::{History, Progress, Seconds};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct TrainerState {
@@ -16,6 +16,9 @@ pub(super) struct TrainerState {
     pub(super) validation_is_due: bool,
     pub(super) validated_step: Option<u64>,
     pub(super) logged_step: u64,
+    pub(super) logged_metrics: Option<LatestMetrics>,
+    /// None if it was not kept from the start.
+    pub(super) history: Option<History>,
     /// The sum of the rewards since `logged_step`.
     pub(super) unlogged_reward: f64,
     /// The environment's, when it last told them.
@@ -33,6 +36,8 @@ impl TrainerState {
             validation_is_due: false,
             validated_step: None,
             logged_step: 0,
+            logged_metrics: None,
+            history: Some(History::default()),
             unlogged_reward: 0.0,
             statistics: None,
             seconds: Seconds::default(),

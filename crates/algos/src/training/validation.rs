@@ -18,6 +18,10 @@ pub struct Validation {
     pub screen_episodes: u64,
     /// Episodes of the confirmation. With 0, validation only watches, and keeps no policy.
     pub confirm_episodes: u64,
+    /// Short episodes are confirmed on more, which take about this many steps.
+    pub confirm_steps: u64,
+    /// A screen below this score is not confirmed, until the budget ends.
+    pub confirm_from: f64,
     /// The most steps of validation for each of training. Within it, validations are fewer and
     /// shorter than asked. Infinite for no bound.
     pub share: f64,
@@ -48,6 +52,8 @@ impl Default for Validation {
             every_episodes: 0,
             screen_episodes: 10,
             confirm_episodes: 100,
+            confirm_steps: 0,
+            confirm_from: f64::NEG_INFINITY,
             share: f64::INFINITY,
             play: Play::Best,
             stop_at: f64::INFINITY,
@@ -61,6 +67,8 @@ impl Validation {
     pub fn check(&self) -> Result<(), SettingError> {
         SettingError::unless_in("eval.screen_episodes", self.screen_episodes, 1..=1_000_000)?;
         SettingError::unless_in("eval.confirm_episodes", self.confirm_episodes, 0..=1_000_000)?;
+        SettingError::unless_in("eval.confirm_steps", self.confirm_steps, 0..=1_000_000)?;
+        SettingError::unless(!self.confirm_from.is_nan(), "eval.confirm_from", "must be a number")?;
         SettingError::unless_positive("eval.share", self.share)?;
         SettingError::unless(
             !self.stop_at.is_nan(),

@@ -207,10 +207,16 @@ impl Trial<'_> {
         let rival = sampled.map(|policy| self.play(policy, screen, 5, stage)).transpose()?;
         let rival = rival.filter(|rival| rival.rank() > own.rank());
         self.next += screen;
-        if confirm == 0 || rival.as_ref().unwrap_or(&own).rank() <= bar {
+        let best = rival.as_ref().unwrap_or(&own);
+        let is_too_low = self.plan.occasion == Occasion::Routine
+            && self.plan.step > 0
+            && best.mean() < settings.confirm_from;
+        if confirm == 0 || best.rank() <= bar || is_too_low {
             return Ok((rival.unwrap_or(own), false));
         }
 
+        // The best of many small samples is the luckiest, and may fail in starts that it never met.
+        let confirm = confirm.max((settings.confirm_steps as f64 / own.length().max(1.0)) as u64);
         let mut confirmed = |screened: Sample, parts| {
             let fresh = self.play(screened.policy.clone(), confirm, parts, stage)?;
             let all = Vec::from_iter(screened.scores().chain(fresh.scores()));

@@ -11,7 +11,7 @@ use bellows_algos::{
     Trainer, Validation, Verdict, dqn,
 };
 use bellows_envs::{Env, Episode, MakeEnv, Seed, Space, Spec, Status, Step, Stream, Value};
-use bellows_models::Backend;
+use bellows_models::{Backend, Penalty};
 
 /// A task whose state is one number, with two actions.
 #[derive(Clone, Copy)]
@@ -92,6 +92,9 @@ impl Default for Experiment {
             batch_size: 32,
             learning_rate: 0.01,
             gamma: 0.9,
+            n_step: 1,
+            loss: Penalty::Huber,
+            double: false,
             learning_starts: 10,
             target_every: 10,
             epsilon: Epsilon { start: 0.5, end: 0.5, steps: 0 },

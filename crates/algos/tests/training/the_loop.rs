@@ -184,7 +184,7 @@ fn the_reward_is_logged_at_each_early_step_and_then_as_a_mean() {
     let (_, seen) = run(&mut trainer, steps(13)).unwrap();
     assert_eq!(seen.metric_steps, [1, 2, 10, 13]);
     assert_eq!(
-        Vec::from_iter(seen.metrics.iter().map(|row| row[2].unwrap())),
+        Vec::from_iter(seen.metrics.iter().map(|row| row.last().unwrap().unwrap())),
         [1.0, 2.0, 6.5, 12.0]
     );
 }
@@ -199,4 +199,13 @@ fn exploration_goes_on_where_it_was_after_a_restore() {
     first.save(&mut saved).unwrap();
     assert!(second.restore(&mut &saved[..], None, &device).unwrap());
     assert_eq!(run(&mut second, steps(500)).unwrap().1.metrics.last().unwrap()[1], Some(0.55));
+}
+
+#[test]
+fn a_metric_is_not_repeated_between_updates() {
+    let (make, mut experiment) = (endless().maker(), Experiment::default());
+    experiment.settings.update_every = 30;
+    let (_, seen) = run(&mut experiment.trainer(&make), steps(100)).unwrap();
+    let with_loss = seen.metric_steps.iter().zip(&seen.metrics).filter(|(_, row)| row[0].is_some());
+    assert_eq!(Vec::from_iter(with_loss.map(|(&step, _)| step)), [30, 60, 90]);
 }

@@ -294,6 +294,9 @@ pub struct TuneArguments {
     /// The number of settings to try
     #[arg(long, value_name = "N", value_parser = positive, default_value = "32")]
     pub trials: u64,
+    /// The fresh seeds on which the winner is confirmed against the start
+    #[arg(long, value_name = "N", value_parser = positive, default_value_t = crate::study::CONFIRMING_SEEDS)]
+    pub seeds: u64,
     /// A setting to search, among values or in a range [default: the algorithm's own space]
     #[arg(long, value_name = "KEY=V1,V2|LOW..HIGH")]
     pub vary: Vec<String>,

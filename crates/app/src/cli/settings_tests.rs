@@ -62,7 +62,7 @@ fn values_mean_what_people_intend() {
         &["gamma=0.5", "gamma=.5", "gamma=5e-1", "gamma=\"0.5\""],
         &["hidden=[8, 4]", "hidden=8,4", "hidden=[8.0,4,]"],
         &["hidden=[8]", "hidden=8"],
-        &["loss=squared", "loss=\"squared\"", "loss=Squared"],
+        &["loss=huber", "loss=\"huber\"", "loss=Huber"],
         &["env.slippery=false", "env.slippery=False"],
     ] {
         let resolved =
@@ -119,7 +119,7 @@ fn a_wrong_request_names_its_cause() {
         ),
         (&["--set", "every=1"], "did you mean `eval.every`?"),
         (&["--set", "env.slippery=false"], "`env.slippery` does not apply to CartPole-v1"),
-        (&["--set", "tau=0.1"], "did you mean `target_tau`?"),
+        (&["--set", "target_tua=0.1"], "did you mean `target_tau`?"),
         (&["--set", "gamma"], "--set takes KEY=VALUE"),
         (&["--set", "gamma=high"], "`gamma` must be a number, not \"high\""),
         (&["--set", "batch_size=-1"], "`batch_size` must be a whole number, 0 or more, not -1"),

@@ -5,12 +5,11 @@ use std::{
     sync::Arc,
 };
 
-use bellows_policy::{Body, Encoding};
 use bellows_runs::RunFolder;
 use toml::Value;
 
 use super::{Config, Layer, kwargs, value};
-use crate::{error::Error, folders::open_run, policy_file, registry::Registry};
+use crate::{error::Error, folders::open_run, registry::Registry};
 
 /// Never inherited.
 const OWN: [&str; 6] = ["format", "algo", "seed", "backend", "init", "env.id"];
@@ -66,26 +65,6 @@ impl Ancestor {
             settings.extend(validation.map(|(key, count)| (key.into(), count.into())));
             settings.extend((!base.env.is_built_in()).then(|| ("eval.share".into(), 0.25.into())));
         }
-
-        // The scaling may have been learned, so it is the policy's and not its run's that counts.
-        if let Body::Network { encoding: Encoding::Scaled { mean, std, .. }, .. } =
-            &policy_file::stored(&self.policy)?.policy.body
-        {
-            let list = |values: &[f32]| {
-                Value::from(Vec::from_iter(values.iter().map(|&value| shortest(value))))
-            };
-            settings.extend([("input.mean".into(), list(mean)), ("input.std".into(), list(std))]);
-        }
         inherited.with(&[Layer::new("--init", settings)])
     }
-}
-
-/// 0.1 and not 0.10000000149, where both come back as the same `f32`.
-fn shortest(value: f32) -> f64 {
-    value
-        .to_string()
-        .parse()
-        .ok()
-        .filter(|&short: &f64| short as f32 == value)
-        .unwrap_or(value.into())
 }

@@ -140,6 +140,14 @@ impl Layer {
             );
             let unbounded =
                 BOUNDS.iter().filter(|(_, keys)| keys.iter().any(|key| self.get(key).is_some()));
+            changes.extend(
+                self.get("eval.confirm_episodes").map(|_| ("eval.confirm_steps".into(), 0.into())),
+            );
+            // A bar that was chosen for one goal may be out of reach under another.
+            let moves_goal =
+                ["eval.stop_at", "env.step_limit"].iter().any(|key| self.get(key).is_some());
+            changes
+                .extend(moves_goal.then(|| ("eval.confirm_from".into(), f64::NEG_INFINITY.into())));
             changes.extend(unbounded.map(|&(bound, _)| (bound.into(), f64::INFINITY.into())));
             for (key, given) in &self.settings {
                 let option = if kwargs::is_argument(key) {

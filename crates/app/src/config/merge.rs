@@ -2,7 +2,7 @@
 
 use toml::{Table, Value};
 
-use super::{kwargs, value};
+use super::{foreign::unknown_setting, kwargs, value};
 use crate::error::Error;
 
 /// Reads a table into the types of the settings, and writes that out again.
@@ -31,7 +31,7 @@ pub fn merged(
     let known = Vec::from_iter(value::flatten(&table).into_iter().map(|(key, _)| key));
     let is_lost = |key: &str| !kwargs::is_argument(key) && value::at(&table, key).is_none();
     match changes.iter().find(|(key, _)| is_lost(key)) {
-        Some((key, _)) => Err(Error::unknown("setting", key, &known)),
+        Some((key, _)) => Err(unknown_setting(key, &known)),
         None => Ok(table),
     }
 }

@@ -1,5 +1,6 @@
 //! From a request to a run's settings: defaults, then the preset, the user's file, and flags.
 
+mod foreign;
 mod inherit;
 pub mod kwargs;
 mod layer;

@@ -5,8 +5,13 @@ use std::{
     sync::Arc,
 };
 
+use bellows_algos::{Budget, Encoding, SettingError};
+
 use super::{Config, Layer, inherit::Ancestor, resolved::last_env, value};
 use crate::{catalog::DEFAULT_PRESET, environment::Environment, error::Error, registry::Registry};
+
+/// Even the largest map gets a budget that ends.
+const MOST_GROWTH: u64 = 500;
 
 #[derive(Clone)]
 pub struct Request {
@@ -67,7 +72,32 @@ impl Request {
         let mut base = Config::new(registry, algo, &env, &[preset])?;
         if let Some(ancestor) = ancestor {
             base = ancestor.hand_down(&base, self.preset.is_none())?;
+            let is_same = base.with(&self.layers)?.common.input == base.common.input;
+            SettingError::unless(
+                is_same,
+                "input",
+                "must stay as it is in the policy to start from",
+            )?;
+        } else if name.eq_ignore_ascii_case(DEFAULT_PRESET) {
+            base = base.with(&[grown_budget(&base, &base.with(&self.layers)?)])?;
         }
         base.with(&self.layers)
     }
+}
+
+/// The budget of `preset`, grown by as much as the map that was `asked` for has more cells.
+fn grown_budget(preset: &Config, asked: &Config) -> Layer {
+    let cells = |config: &Config| {
+        let make = config.env.factory(&config.common.env.options).ok()??;
+        Some(Encoding::neutral(&make().spec().observations).width() as u64)
+    };
+    let has_map = !preset.env.lacks("map");
+    let sizes = has_map.then(|| cells(preset).zip(cells(asked))).flatten();
+    let Budget { steps, episodes } = preset.common.budget;
+    let grown = sizes.filter(|(own, asked)| asked > own).map(|(own, asked)| {
+        [("steps", steps), ("episodes", episodes)].map(|(key, limit)| {
+            (key.into(), value::count(limit * asked.min(MOST_GROWTH * own) / own))
+        })
+    });
+    Layer::new("the map", grown.into_iter().flatten().collect())
 }

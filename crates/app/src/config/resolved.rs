@@ -134,6 +134,11 @@ impl Config {
         arguments
     }
 
+    /// The setting `key`, if there is one and it is a number.
+    pub fn number(&self, key: &str) -> Option<f64> {
+        value::at(&self.table, key)?.clone().try_into().ok()
+    }
+
     /// Such as "dqn on CartPole-v1".
     pub fn title(&self) -> String {
         format!("{} on {}", self.common.algo, self.common.env.id)

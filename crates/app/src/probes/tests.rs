@@ -19,6 +19,8 @@ const QUICK: &str = "
     bins = [2]
     target_every = 20
     temperature = 0.1
+    initial_std = 1.0
+    learning_starts = 100
     epsilon = { start = 0.5, end = 0.5 }
 ";
 

@@ -18,13 +18,14 @@ use crate::{
 };
 
 /// The settings that may differ between a checkpoint and its resume, by the start of their names.
-const FREE: [&str; 8] = [
+const FREE: [&str; 9] = [
     "steps",
     "episodes",
     "backend",
     "report",
     "checkpoint.",
     "eval.stop_at",
+    "eval.confirm_from",
     "eval.episodes",
     "eval.test_share",
 ];

@@ -2,6 +2,8 @@
 
 mod checkpoint;
 pub mod copies;
+mod diagnosis;
+mod examination;
 pub mod film;
 mod observer;
 mod recorder;
@@ -12,6 +14,7 @@ mod summary;
 mod test;
 mod view;
 
+pub use diagnosis::{Diagnosis, Symptom};
 pub use observer::{Callback, Observer, Unobserved, Update};
 pub use session::{Audience, Ended};
 pub use start::{Prepared, check_budget, continued, resume, space_warnings, train};

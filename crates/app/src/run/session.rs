@@ -10,6 +10,7 @@ use bellows_runs::{RunFolder, film::Video};
 use super::{
     Outcome, Summary, Test,
     checkpoint::{self, Header},
+    examination::diagnose,
     film::Showing,
     observer::{Callback, Observer},
     recorder::Recorder,
@@ -89,6 +90,10 @@ impl Session<'_> {
         }
         let mut afterwords =
             Vec::from_iter(self.test(&mut kept, &mut summary, !observer.fills_screen())?);
+        if ending == Ending::Budget && summary.updates > 0 && !self.is_study {
+            summary.diagnoses =
+                diagnose(self.config, &mut self.trainer, &kept, &summary, self.control)?;
+        }
         self.conclude(&mut summary, Some(&mut kept))?;
         observer.end(&summary.headline());
         if summary.updates == 0 && ending == Ending::Budget {
@@ -270,6 +275,7 @@ impl Session<'_> {
             train_mean_return: (progress.episodes > 0)
                 .then(|| progress.total_score / progress.episodes as f64),
             eval: None,
+            diagnoses: Vec::new(),
         }
     }
 }

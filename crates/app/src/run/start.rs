@@ -3,7 +3,7 @@
 
 use std::{path::Path, time::Instant};
 
-use bellows_algos::{Setup, Snapshot, Trainer};
+use bellows_algos::{Scaling, Setup, Snapshot, Trainer};
 use bellows_envs::{VecEnv, gym::Output};
 use bellows_models::{Backend, Compute, threads};
 use bellows_runs::{Lock, Logs, RunFolder, checkpoint};
@@ -184,8 +184,9 @@ impl Prepared {
         let building_seconds = building.elapsed().as_secs_f64();
 
         let spec = training.spec();
-        let setup =
-            Setup { spec, scaling: &common.input, seed: common.seed, device: &compute.device };
+        let scaling =
+            &Scaling { is_integer: training.has_integer_observations(), ..common.input.clone() };
+        let setup = Setup { spec, scaling, seed: common.seed, device: &compute.device };
         let mut agent = config.agent(&setup)?;
         if evaluation.as_ref().is_some_and(|envs| !agent.policy().suits(envs.spec())) {
             return Err(Error::request(

@@ -5,7 +5,7 @@ use bellows_models::Backend;
 use bellows_runs::{RunFolder, read_limited};
 use serde::{Deserialize, Serialize};
 
-use super::Test;
+use super::{Test, diagnosis::Diagnosis};
 use crate::{config::Config, error::Error, migration, registry::Registry, text};
 
 /// How a run ended.
@@ -87,6 +87,8 @@ pub struct Summary {
     pub train_mean_return: Option<f64>,
     /// The test of the kept policy, if there was one.
     pub eval: Option<Test>,
+    /// What went wrong, with the likeliest cause first. A healthy run has none.
+    pub diagnoses: Vec<Diagnosis>,
 }
 
 impl Summary {
@@ -183,7 +185,9 @@ impl Summary {
         lines.push(("Run", self.run.clone()));
         let report = folder.file(RunFolder::REPORT);
         lines.extend(report.exists().then(|| ("Report", report.display().to_string())));
+        lines.extend(self.diagnoses.iter().map(|found| ("Found", found.text.clone())));
         lines.push(match self.ending {
+            _ if !self.diagnoses.is_empty() => ("Next", self.diagnoses[0].next.clone()),
             Outcome::Interrupted => ("Next", registry.command("resume", &self.run)),
             _ if self.eval.as_ref().is_some_and(|test| test.shortened) => {
                 ("Next", registry.command("export", &self.run) + " --format onnx --out policy.onnx")

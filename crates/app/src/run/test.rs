@@ -53,6 +53,8 @@ pub struct Extent {
     episodes: u64,
     /// No episode starts after this many steps.
     steps: u64,
+    /// An episode is cut after this many.
+    horizon: u64,
 }
 
 impl Extent {
@@ -60,7 +62,16 @@ impl Extent {
     pub fn of(config: &Config, steps: u64) -> Self {
         let eval = &config.common.eval;
         let steps = (eval.test_share * steps.max(1) as f64) as u64;
-        Self { episodes: eval.episodes, steps: steps.max(FEWEST_STEPS) }
+        Self { episodes: eval.episodes, steps: steps.max(FEWEST_STEPS), horizon: u64::MAX }
+    }
+
+    /// About as much work as `test` was.
+    pub fn within(test: &Test) -> Self {
+        Self {
+            episodes: test.score.episodes as u64,
+            steps: test.steps,
+            horizon: test.steps.max(FEWEST_STEPS),
+        }
     }
 }
 
@@ -90,7 +101,10 @@ impl Test {
         is_told: bool,
     ) -> Result<Option<Self>, Fault> {
         let streams = (0..extent.episodes).map(|index| seed.stream(Purpose::Test(index)));
-        let allowance = Allowance { steps: extent.steps, ..Allowance::whole(stage.envs.spec()) };
+        let allowance = Allowance {
+            steps: extent.steps,
+            horizon: Allowance::whole(stage.envs.spec()).horizon.min(extent.horizon),
+        };
         let mut heartbeat = Heartbeat::default();
         let mut watcher = |steps| {
             if control.is_stopped() {

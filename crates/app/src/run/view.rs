@@ -76,6 +76,7 @@ fn facts(summary: &Summary) -> Vec<(String, String)> {
     let is_cut = matches!(summary.ending, Outcome::Interrupted | Outcome::Failed);
     add("Ending", is_cut.then(|| summary.verb().into()));
     add("Error", summary.error.clone());
+    summary.diagnoses.iter().for_each(|found| add("Found", Some(text::capitalised(&found.text))));
     facts
 }
 

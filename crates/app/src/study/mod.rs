@@ -15,4 +15,4 @@ pub use arm::{Arm, Replicate};
 pub use arms::arms;
 pub use plan::{Kind, Study};
 pub use results::{Findings, Results};
-pub use search::Search;
+pub use search::{CONFIRMING_SEEDS, Search};

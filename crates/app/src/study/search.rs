@@ -37,7 +37,9 @@ const STAGES: [u64; 3] = [1, 3, 10];
 const FINALISTS: usize = 3;
 /// Far from the seeds that people use, so that those stay fresh for them.
 const FIRST_SEED: u64 = 1_000_000;
-const CONFIRMING_SEEDS: Range<u64> = 2_000_000..2_000_020;
+const FIRST_CONFIRMING_SEED: u64 = 2_000_000;
+/// Unless the user asks for another number.
+pub const CONFIRMING_SEEDS: u64 = 20;
 const START: &str = "start";
 const CONFIRMATION: &str = "confirmation";
 const BEST: &str = "best.toml";
@@ -47,6 +49,7 @@ const BEST: &str = "best.toml";
 struct Plan {
     format: i64,
     trials: u64,
+    confirming_seeds: Option<u64>,
     space: Vec<String>,
 }
 
@@ -54,6 +57,7 @@ pub struct Search {
     pub folder: RunFolder,
     start: Config,
     trials: usize,
+    confirming_seeds: Range<u64>,
     space: Vec<Dimension>,
 }
 
@@ -78,10 +82,11 @@ impl Search {
     pub fn create(
         start: Config,
         vary: &[String],
-        trials: u64,
+        [trials, confirming_seeds]: [u64; 2],
         out: Option<&Path>,
     ) -> Result<(Self, Lock), Error> {
         SettingError::unless_in("--trials", trials, 1..=MAX_TRIALS)?;
+        SettingError::unless_in("--seeds", confirming_seeds, 2..=MAX_TRIALS)?;
         SettingError::unless(
             start.common.eval.episodes > 0,
             "eval.episodes",
@@ -107,7 +112,14 @@ impl Search {
         Arm::create(folder.file(START), &start)?;
         folder.write(
             folders::SEARCH,
-            value::table(&Plan { format: FORMAT, trials, space })?.to_string().as_bytes(),
+            value::table(&Plan {
+                format: FORMAT,
+                trials,
+                confirming_seeds: Some(confirming_seeds),
+                space,
+            })?
+            .to_string()
+            .as_bytes(),
         )?;
         Ok((Self::open(&start.registry, folder)?, lock))
     }
@@ -117,10 +129,13 @@ impl Search {
         let plan: Plan =
             value::read(&read_table(&path)?).map_err(|error| error.within(path.display()))?;
         SettingError::unless_in("trials", plan.trials, 1..=MAX_TRIALS)?;
+        let seeds = plan.confirming_seeds.unwrap_or(CONFIRMING_SEEDS);
+        SettingError::unless_in("confirming_seeds", seeds, 2..=MAX_TRIALS)?;
         let start = Arm::open(registry, folder.file(START))?.config;
         Ok(Self {
             space: dimensions(&plan.space, &start)?,
             trials: plan.trials as usize,
+            confirming_seeds: FIRST_CONFIRMING_SEED..FIRST_CONFIRMING_SEED + seeds,
             start,
             folder,
         })
@@ -248,7 +263,12 @@ impl Search {
                 (label("start", Vec::new()), self.start.with(&[])?),
                 (label("tuned", self.settings(&winner.positions)), tuned.config.with(&[])?),
             ];
-            Study::fill(self.folder.inner(CONFIRMATION), Kind::Study, arms, CONFIRMING_SEEDS)
+            Study::fill(
+                self.folder.inner(CONFIRMATION),
+                Kind::Study,
+                arms,
+                self.confirming_seeds.clone(),
+            )
         })?;
         train(study.runs(), "Confirming")?;
         self.conclude(&study, winner, force)
@@ -289,7 +309,7 @@ impl Search {
         let results = Results::of(study)?;
         results.store()?;
         let [start, tuned] = [0, 1].map(|index| &study.arms[index].1);
-        let chance = Merit::improvement([tuned, start].map(|arm| arm.runs(CONFIRMING_SEEDS)));
+        let chance = Merit::improvement([tuned, start].map(|arm| arm.runs(study.seeds.clone())));
         let is_confirmed =
             chance.and_then(|chance| chance.interval).is_some_and(|[low, _]| low > 0.5);
         let chosen = &if is_confirmed { tuned } else { start }.config;
@@ -334,7 +354,7 @@ impl Search {
             winner.number,
             self.trials,
             String::from_iter(listed),
-            CONFIRMING_SEEDS.count(),
+            study.seeds.clone().count(),
             results.prose(),
             text::labelled(&lines)
         );

@@ -1,8 +1,13 @@
 //! Adam (Kingma and Ba, 2015).
 
+use burn::tensor::TensorReadError;
 use serde::{Deserialize, Serialize};
 
-use crate::{Gradient, Model, Stored, definition::AdamStep, ops::update::adam};
+use crate::{
+    Gradient, Model, Stored,
+    definition::AdamStep,
+    ops::update::{adam, norm},
+};
 
 /// Adam for one network, with clipping by the norm of the whole gradient.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -13,12 +18,19 @@ pub struct Adam {
     /// Each decay rate to the power of the number of steps so far.
     decayed: [f64; 2],
     moments: Option<[Stored; 2]>,
+    /// The latest one, whose norm is found only if a log asks for it.
+    gradient: Option<Stored>,
 }
 
 impl Adam {
     /// An optimiser that has taken no step. An infinite `max_norm` turns clipping off.
     pub fn new(learning_rate: f64, max_norm: f64) -> Self {
-        Self { learning_rate, max_norm, decayed: [1.0; 2], moments: None }
+        Self { learning_rate, max_norm, decayed: [1.0; 2], moments: None, gradient: None }
+    }
+
+    /// The length of the latest gradient, before any clipping.
+    pub fn gradient_norm(&self) -> Result<Option<f64>, TensorReadError> {
+        self.gradient.clone().map(|gradient| norm(gradient.0).map(f64::from)).transpose()
     }
 
     /// Moves `model` against `gradient`, in place where nothing else shares its parameters.
@@ -37,6 +49,7 @@ impl Adam {
                 .moments
                 .take()
                 .unwrap_or_else(|| [(); 2].map(|()| Stored(gradient.zeros_like())));
+            self.gradient = Some(Stored(gradient.clone()));
             let [parameters, moments @ ..] = adam([parameters, first, second], gradient, step);
             self.moments = Some(moments.map(Stored));
             parameters

@@ -45,7 +45,7 @@ macro_rules! assert_matches_definition {
     };
 }
 
-/// HostVec of about unit size of which no two are equal, so that no choice between them is a tie.
+/// Numbers of about unit size of which no two are equal, so that no choice between them is a tie.
 fn distinct(count: usize, seed: u64) -> Vec<f32> {
     let offset = (seed % 7 + 1) as f32 * 1e-4;
     (1..)

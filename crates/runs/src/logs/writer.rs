@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::{
     events::Events,
     position::LogPosition,
+    reader::LogFile,
     table::{Kept, Table, TableWriter, Tally},
 };
 use crate::{
@@ -49,6 +50,8 @@ pub struct Logs {
     info: Option<TableWriter>,
     events: Events,
     metric_names: Vec<String>,
+    /// The metric in each column of the table, which keeps those that it was started with.
+    columns: Vec<Option<usize>>,
     flushed: Instant,
 }
 
@@ -65,7 +68,16 @@ impl Logs {
         let open = |table: Table, more_columns| {
             TableWriter::open(folder, table, more_columns, kept[table as usize])
         };
+        let started = match kept[Table::Metrics as usize].bytes {
+            0 => None,
+            _ => LogFile::open_to_end(folder.path(), Table::Metrics.file())?,
+        };
+        let place = |name: &String| metric_names.iter().position(|own| own == name);
         Ok(Self {
+            columns: match started {
+                Some(table) => table.names[1..].iter().map(place).collect(),
+                None => (0..metric_names.len()).map(Some).collect(),
+            },
             folder: folder.clone(),
             episodes: open(Table::Episodes, &[])?,
             metrics: open(Table::Metrics, metric_names)?,
@@ -134,7 +146,7 @@ impl Logs {
             logs.events.write(step, None, tagged)?;
             // TensorBoard holds 32 bits, and the CSV then reads 0.1 rather than 0.10000000149.
             let short: Vec<_> =
-                values.iter().map(|value| value.map(|value| value as f32)).collect();
+                logs.columns.iter().map(|&metric| Some(values[metric?]? as f32)).collect();
             logs.metrics.tally.add(step, None, short.last().copied().flatten().map(f64::from));
             Ok(logs.metrics.csv.serialize((step, short))?)
         })

@@ -342,6 +342,13 @@ fn describe(name: &str) -> (String, String) {
         "reward" => return ("Reward per step".into(), "The mean reward per step".into()),
         "epsilon" => "The chance of a random action".into(),
         "entropy" => "The entropy of the policy's choice of action".into(),
+        "approx_kl" => {
+            return ("Approximate KL".into(), "How far each update moved the policy".into());
+        }
+        "clip_fraction" => "The share of probability ratios beyond the clip after an update".into(),
+        "explained_variance" => "The share of the returns' variance that the critic foresaw".into(),
+        "action_std" => "The deviation of an action, where its bounds are -1 and 1".into(),
+        "mean_value" => "The discounted return that the agent expects".into(),
         _ => format!("The {words} during training"),
     };
     let mut letters = words.chars();

@@ -147,7 +147,7 @@ impl Findings {
             (Space::Fields(_), Space::Discrete(_)) => "dqn, ppo or pg",
             (_, Space::Discrete(_)) => "dqn, ppo or pg; with few states, q-learning",
             (Space::Discrete(_), _) => "ppo or pg",
-            _ => "sac, ppo or pg",
+            _ => "sac, td3, ppo or pg",
         };
         self.facts.extend([
             ("Limit", limit.unwrap_or("none".into())),

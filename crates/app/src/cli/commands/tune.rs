@@ -13,8 +13,12 @@ use crate::{
 
 pub fn run(registry: &Arc<Registry>, arguments: &TuneArguments) -> Result<(), Error> {
     let start = arguments.run.request(registry, Some(&arguments.algo))?.resolve()?;
-    let (search, lock) =
-        Search::create(start, &arguments.vary, arguments.trials, arguments.run.out.as_deref())?;
+    let (search, lock) = Search::create(
+        start,
+        &arguments.vary,
+        [arguments.trials, arguments.seeds],
+        arguments.run.out.as_deref(),
+    )?;
     carry_out(
         registry,
         &search,

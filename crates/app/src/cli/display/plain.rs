@@ -4,6 +4,7 @@ use std::{io, time::Instant};
 
 use bellows_algos::{Event, Progress, Sink};
 
+use super::plots::is_shown;
 use crate::{cli::print, heartbeat::Heartbeat, text};
 
 pub struct Plain {
@@ -39,6 +40,7 @@ impl Plain {
             let values = [("return", mean), ("validation", self.validation)]
                 .into_iter()
                 .chain(self.metric_names.iter().copied().zip(self.metrics.iter().copied()))
+                .filter(|(name, _)| is_shown(name))
                 .filter_map(|(name, value)| Some(format!("  {name} {}", text::number(value?))));
             print::note(format_args!(
                 "step {}{}  {speed:.0} steps/s",
@@ -64,7 +66,11 @@ impl Sink for Plain {
     fn record(&mut self, progress: &Progress, event: Event<'_>) -> io::Result<()> {
         match event {
             Event::Episode(..) | Event::Kept(_) => {}
-            Event::Metrics(values) => values.clone_into(&mut self.metrics),
+            Event::Metrics(values) => {
+                self.metrics.resize(values.len(), None);
+                let shown = self.metrics.iter_mut().zip(values);
+                shown.for_each(|(shown, value)| *shown = value.or(*shown));
+            }
             Event::Validating(steps) => self.show_validating(progress, steps),
             Event::Validation(verdict) => {
                 (self.validation, self.validating) = (Some(verdict.mean), None)

@@ -25,6 +25,19 @@ const SMOOTHING_LIMIT: u64 = 100;
 /// A speed is measured over about this long at most, and over less only at the start.
 const TIMING: Duration = Duration::from_secs(1);
 
+/// Whether a terminal has room for this metric. The logs and the report have them all.
+pub fn is_shown(metric: &str) -> bool {
+    ![
+        "explained_variance",
+        "clip_fraction",
+        "mean_value",
+        "action_std",
+        "gradient_norm",
+        "learning_rate",
+    ]
+    .contains(&metric)
+}
+
 /// One step along the x axis of one plot.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Point {
@@ -42,6 +55,8 @@ pub struct Plots {
     pub validation: Option<f64>,
     /// Points that have not been shown yet.
     pub queue: Vec<Point>,
+    /// For each of the agent's metrics, whether it has a plot.
+    has_plot: Vec<bool>,
     /// How many points each plot has had.
     plotted: Vec<u64>,
     /// The validations since the last one plotted. Their mean is the next point.
@@ -58,8 +73,10 @@ pub struct Plots {
 
 impl Plots {
     pub fn new(metric_names: &[&str], budget: Budget, from: &Progress) -> Self {
-        let capitalised =
-            metric_names.iter().map(|name| text::capitalised(&name.replace('_', " ")));
+        let capitalised = metric_names
+            .iter()
+            .filter(|name| is_shown(name))
+            .map(|name| text::capitalised(&name.replace('_', " ")));
         let names: Vec<String> =
             ["Return".into()].into_iter().chain(capitalised).chain(["Steps/s".into()]).collect();
         let (total, longest) = match budget.steps {
@@ -72,6 +89,7 @@ impl Plots {
         let origin = if budget.steps == 0 { from.episodes } else { from.steps };
         Self {
             latest: vec![None; names.len()],
+            has_plot: metric_names.iter().map(|name| is_shown(name)).collect(),
             plotted: vec![0; names.len()],
             names,
             validation: None,
@@ -115,8 +133,10 @@ impl Plots {
                 self.latest[0] = mean(self.returns.iter().copied());
             }
             Event::Metrics(values) => {
-                self.latest[1..=values.len()].copy_from_slice(values);
-                self.latest[values.len() + 1] = Some(self.speed(progress.steps));
+                let values = values.iter().zip(&self.has_plot).filter(|(_, has_plot)| **has_plot);
+                let shown = self.latest[1..].iter_mut().zip(values.map(|(value, _)| value));
+                shown.for_each(|(shown, value)| *shown = value.or(*shown));
+                self.latest[self.names.len() - 1] = Some(self.speed(progress.steps));
             }
             Event::Validating(_) | Event::Kept(_) => {}
             Event::Validation(verdict) => {

@@ -29,13 +29,17 @@ pub fn adam(
     step: AdamStep,
 ) -> [Tensor<1>; 3] {
     if step.max_norm.is_finite() {
-        let norm = gradient.clone().square().sum().sqrt();
-        gradient = gradient / (norm / step.max_norm).clamp_min(1.0);
+        gradient = gradient.clone() / (norm(gradient) / step.max_norm).clamp_min(1.0);
     }
     let first = first * AdamStep::BETA_1 + gradient.clone() * (1.0 - AdamStep::BETA_1);
     let second = second * AdamStep::BETA_2 + gradient.square() * (1.0 - AdamStep::BETA_2);
     let divisor = second.clone().sqrt() * step.root_correction + AdamStep::EPSILON;
     [parameters - first.clone() * step.rate / divisor, first, second]
+}
+
+/// The Euclidean norm.
+pub fn norm(values: Tensor<1>) -> Tensor<1> {
+    values.square().sum().sqrt()
 }
 
 /// A weighted sum: both Polyak averaging and a step of plain gradient descent.

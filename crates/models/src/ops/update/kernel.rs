@@ -21,12 +21,7 @@ pub fn adam(state: [&mut [f32]; 3], gradient: &[f32], step: AdamStep) {
         state.iter().all(|part| part.len() == gradient.len()),
         "the gradient is another network's"
     );
-    let norm = step.max_norm.is_finite().then(|| {
-        with_widest(
-            #[inline(always)]
-            || norm(gradient),
-        )
-    });
+    let norm = step.max_norm.is_finite().then(|| norm(gradient));
     let scale = norm.map_or(1.0, |norm| (norm / step.max_norm).max(1.0).recip());
     let shares = gradient.len() / SHARE;
     adam_in_shares(
@@ -108,8 +103,15 @@ pub fn blend(target: &mut [f32], source: &[f32], [kept, added]: [f32; 2]) {
     );
 }
 
+pub fn norm(values: &[f32]) -> f32 {
+    with_widest(
+        #[inline(always)]
+        || norm_here(values),
+    )
+}
+
 #[inline(always)]
-fn norm(values: &[f32]) -> f32 {
+fn norm_here(values: &[f32]) -> f32 {
     const PARTIAL_SUMS: usize = 32;
 
     let (chunks, tail) = values.as_chunks::<PARTIAL_SUMS>();

@@ -3,10 +3,13 @@
 pub mod definition;
 pub mod kernel;
 
-use burn::{backend::Dispatch, tensor::Tensor};
+use burn::{
+    backend::Dispatch,
+    tensor::{Tensor, TensorReadError},
+};
 
 use self::definition::AdamStep;
-use crate::extension::{Untracked, has_kernels};
+use crate::extension::{Untracked, has_kernels, in_place};
 
 pub(crate) fn adam(state: [Tensor<1>; 3], gradient: Tensor<1>, step: AdamStep) -> [Tensor<1>; 3] {
     if !has_kernels(&gradient) {
@@ -22,4 +25,10 @@ pub(crate) fn blend(target: Tensor<1>, source: Tensor<1>, shares: [f32; 2]) -> T
         return definition::blend(target, source, shares);
     }
     Tensor::from_dispatch(Dispatch::blend(target.into_dispatch(), source.into_dispatch(), shares))
+}
+
+/// The Euclidean norm, read from the device.
+pub(crate) fn norm(values: Tensor<1>) -> Result<f32, TensorReadError> {
+    in_place(values.clone(), kernel::norm)
+        .map_or_else(|| definition::norm(values).try_into_scalar(), Ok)
 }

@@ -1,8 +1,9 @@
 //! The one loop: act, step, observe, report.
 
+mod keeping;
+
 use std::{
     io::{Read, Write},
-    ops::ControlFlow,
     sync::atomic::{AtomicBool, Ordering},
     time::Instant,
 };
@@ -13,10 +14,10 @@ use bellows_envs::{
 };
 use bellows_models::{Blueprint, Device, load_onto};
 
-use super::{state::TrainerState, stopwatch::Stopwatch, validator::Occasion};
+use super::{metrics, state::TrainerState, stopwatch::Stopwatch, validator::Occasion};
 use crate::{
-    Agent, Budget, Checkpointed, Ending, Event, Fault, Play, Policy, Progress, SIDE_BY_SIDE,
-    Seconds, SettingError, Sink, Snapshot, Stage, StateError, TrainError, Validation, Verdict,
+    Agent, Budget, Checkpointed, Ending, Event, Fault, History, Play, Policy, Progress,
+    SIDE_BY_SIDE, Seconds, SettingError, Sink, Snapshot, StateError, TrainError, Validation,
 };
 
 /// Reading the clock costs as much as a step of a table, so it is read once in this many quick steps.
@@ -253,6 +254,10 @@ impl<'a> Trainer<'a> {
         let (transition, ended) = envs.take(copy, state.actions.get(copy))?;
         self.agent.observe(&transition)?;
         state.unlogged_reward += transition.reward;
+        if let Some(history) = &mut state.history {
+            history.largest_reward = history.largest_reward.max(transition.reward.abs());
+            ended.iter().for_each(|episode| history.add(step, episode.score));
+        }
         state.turn = if copy + 1 < count { copy + 1 } else { 0 };
 
         let progress = &mut state.progress;
@@ -273,7 +278,7 @@ impl<'a> Trainer<'a> {
             tell(sinks, progress, Event::Episode(episode, info.as_deref().unwrap_or_default()))?;
             info?;
         }
-        if progress.steps <= self.fully_logged_steps || metrics_are_due(progress.steps) {
+        if progress.steps <= self.fully_logged_steps || metrics::are_due(progress.steps) {
             self.log(sinks)?;
         }
         Ok(())
@@ -281,88 +286,11 @@ impl<'a> Trainer<'a> {
 
     fn log(&mut self, sinks: Sinks<'_, '_>) -> Result<(), Fault> {
         let state = &mut self.state;
-        let mut metrics = self.agent.metrics()?;
-        let is_broken = |value: &Option<f64>| value.is_some_and(|value| !value.is_finite());
-        if let Some(broken) = metrics.iter().position(is_broken) {
-            return Err(Fault::Diverged(self.agent.metric_names()[broken]));
-        }
+        let mut metrics = state.logged_metrics.get_or_insert_default().news(&*self.agent)?;
         metrics
             .push(Some(state.unlogged_reward / (state.progress.steps - state.logged_step) as f64));
         (state.logged_step, state.unlogged_reward) = (state.progress.steps, 0.0);
         tell(sinks, &state.progress, Event::Metrics(&metrics))
-    }
-
-    /// Validates the policy if that can be afforded. Returns false if `stop` cut it short.
-    fn validate(
-        &mut self,
-        occasion: Occasion,
-        sinks: Sinks<'_, '_>,
-        stop: &AtomicBool,
-    ) -> Result<bool, Fault> {
-        let (progress, started) = (self.state.progress, Instant::now());
-        let spec = self.validation_envs.as_ref().map_or(self.envs.spec(), |envs| envs.spec());
-        let Some(plan) = self.state.validator.plan(occasion, &self.validation, spec, &progress)
-        else {
-            return Ok(true);
-        };
-        self.read_statistics()?;
-        let candidate = self.latest();
-        let mut stage = stage(&mut self.envs, &mut self.validation_envs);
-        let mut watcher = |steps| {
-            // A display that fails here fails again with the verdict.
-            let _ = tell(sinks, &progress, Event::Validating(steps));
-            if stop.load(Ordering::Relaxed) {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            }
-        };
-        let settings = (&self.validation, self.seed);
-        let verdict =
-            self.state.validator.validate(candidate, plan, settings, &mut stage, &mut watcher);
-        self.state.seconds.validation += started.elapsed().as_secs_f64();
-        let Some(verdict) = verdict? else { return Ok(false) };
-        self.state.validated_step = Some(progress.steps);
-        self.announce(verdict, sinks).map(|()| true)
-    }
-
-    /// Tells of a validation, and first of the policy if that is now the best of all.
-    fn announce(&mut self, verdict: Verdict, sinks: Sinks<'_, '_>) -> Result<(), Fault> {
-        let TrainerState { progress, validator, .. } = &mut self.state;
-        progress.validation_steps = validator.steps;
-        if let Some(kept) = validator.kept.as_ref().filter(|_| verdict.kept) {
-            progress.best_step = kept.validation.map(|validation| validation.step);
-            if verdict.mean >= self.validation.solved {
-                progress.solved_step = progress.solved_step.or(progress.best_step);
-            }
-            self.recovered.take_if(|recovered| recovered.rank() <= kept.rank());
-            if self.recovered.is_none() {
-                tell(sinks, progress, Event::Kept(kept))?;
-            }
-        }
-        tell(sinks, progress, Event::Validation(verdict))
-    }
-
-    /// Keeps `snapshot` unless a better policy is kept or found: a restored state may be older than it.
-    pub fn recover(&mut self, snapshot: Snapshot) {
-        let kept = self.state.validator.kept.as_ref().and_then(Snapshot::rank);
-        self.recovered = Some(snapshot).filter(|snapshot| snapshot.rank() > kept);
-    }
-
-    /// Takes the recovered policy up, if it is from `step` or before.
-    fn keep_recovered(&mut self, step: u64, sinks: Sinks<'_, '_>) -> Result<(), Fault> {
-        let found = self.recovered.as_ref().and_then(|recovered| recovered.validation);
-        let Some(found) = found.filter(|found| found.step <= step) else { return Ok(()) };
-        self.state.validator.kept = self.recovered.take();
-        self.announce(
-            Verdict {
-                mean: found.mean,
-                length: found.length,
-                episodes: found.episodes,
-                kept: true,
-            },
-            sinks,
-        )
     }
 
     fn read_statistics(&mut self) -> Result<(), EnvError> {
@@ -429,6 +357,11 @@ impl<'a> Trainer<'a> {
         self.state.progress
     }
 
+    /// The course of training, if it was kept from the start.
+    pub fn history(&self) -> Option<&History> {
+        self.state.history.as_ref()
+    }
+
     /// Where the time has gone.
     pub fn seconds(&self) -> Seconds {
         self.state.seconds
@@ -453,56 +386,8 @@ impl<'a> Trainer<'a> {
     pub fn envs(&mut self) -> &mut dyn VecEnv {
         self.envs.envs()
     }
-
-    /// The copies that validation plays on, for a test.
-    pub fn stage(&mut self) -> Stage<'_> {
-        stage(&mut self.envs, &mut self.validation_envs)
-    }
-
-    /// The policy as it stands, fit to act in this environment.
-    pub fn latest(&self) -> Snapshot {
-        self.snapshot(self.agent.policy())
-    }
-
-    fn snapshot(&self, policy: Policy) -> Snapshot {
-        let policy = policy.with_sampling(self.validation.play == Play::Sampled);
-        Snapshot {
-            statistics: self.state.statistics.clone(),
-            ..policy.with_rounding(self.rounds_actions).into()
-        }
-    }
-
-    /// The best policy by validation, if any has been validated.
-    pub fn kept(&self) -> Option<&Snapshot> {
-        self.recovered.as_ref().or(self.state.validator.kept.as_ref())
-    }
-
-    /// What is worth keeping after a fault: the best policy, or else a recent one that could act.
-    /// With its step.
-    pub fn last_good(&self) -> Option<(u64, Snapshot)> {
-        let kept = self.kept().and_then(|kept| Some((kept.validation?.step, kept.clone())));
-        kept.or_else(|| self.last_good.clone().map(|(step, policy)| (step, self.snapshot(policy))))
-    }
-}
-
-fn stage<'a>(
-    training: &'a mut Collector<'_>,
-    apart: &'a mut Option<Box<dyn VecEnv + '_>>,
-) -> Stage<'a> {
-    match apart {
-        Some(envs) => Stage::of(&mut **envs),
-        None => {
-            let (envs, copy) = training.lend();
-            Stage { envs, copies: copy..copy + 1 }
-        }
-    }
 }
 
 fn tell(sinks: Sinks<'_, '_>, progress: &Progress, event: Event<'_>) -> Result<(), Fault> {
     Ok(sinks.iter_mut().try_for_each(|sink| sink.record(progress, event))?)
-}
-
-/// Every 10 steps up to 10,000, then 900 times for each further power of ten, so logs stay small.
-fn metrics_are_due(step: u64) -> bool {
-    step.is_multiple_of(10) && step.is_multiple_of(10_u64.pow(step.ilog10().saturating_sub(2)))
 }
