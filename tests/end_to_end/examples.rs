@@ -35,6 +35,7 @@ fn an_environment_of_ones_own_has_the_whole_command_line() {
 }
 
 #[test]
+#[cfg_attr(feature = "wgpu", ignore = "it takes the default backend, and a software GPU is slow")]
 fn the_library_example_heats_a_cold_room_and_its_run_needs_no_program() {
     let desk = Desk::new();
     assert_contains(&run(&desk, "library", ""), "Index(2)");

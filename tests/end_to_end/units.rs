@@ -4,6 +4,7 @@ use bellows::{
     Settings,
     algos::{dqn, pg, ppo, sac, td3},
     envs::{CartPole, Env, Pendulum, Space, Spec, Step, Stream, Value},
+    models::Backend,
     train,
 };
 
@@ -57,6 +58,7 @@ fn assert_same_run<A: Settings, E: Env + Default + 'static>(steps: u64) {
     let scores = [[1.0; 3], [65_536.0, 1024.0, 1024.0], [1.0 / 1024.0; 3]].map(|units| {
         let make = move || InUnits { env: E::default(), units, seen: Vec::new() };
         let training = train(A::default(), make).steps(steps).set("hidden", [16, 16]);
+        let training = training.backend(Backend::cpu());
         let run = training.set("eval.every", 0).set("eval.episodes", 5).unsaved().run().unwrap();
         let summary = run.summary();
         assert!(summary.updates > 0);
