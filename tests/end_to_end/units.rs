@@ -75,5 +75,5 @@ fn other_units_give_the_same_run() {
     assert_same_run::<ppo::Settings, CartPole>(7000);
     assert_same_run::<ppo::Settings, Pendulum>(7000);
     assert_same_run::<sac::Settings, Pendulum>(6000);
-    assert_same_run::<td3::Settings, Pendulum>(6000);
+    assert_same_run::<td3::Settings, Pendulum>(11_000);
 }

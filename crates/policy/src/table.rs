@@ -42,7 +42,7 @@ impl Cells {
     }
 
     /// The number of the row that `observation` falls in.
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, observation: Value<'_>) -> usize {
         match (self, observation) {
             (Self::Grid(axes), Value::Vector(vector)) => {
@@ -69,13 +69,13 @@ pub struct Table {
 
 impl Table {
     /// Where the row for `observation` starts.
-    #[inline]
+    #[inline(always)]
     pub fn start(&self, observation: Value<'_>) -> usize {
         self.cells.row(observation) * self.actions
     }
 
     /// The value of each action.
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, observation: Value<'_>) -> &[f32] {
         &self.values[self.start(observation)..][..self.actions]
     }

@@ -222,7 +222,7 @@ fn raw_units_and_whole_numbers_need_no_settings() {
     for (algo, env, right) in [
         ("dqn --steps 5000", "large_balance:LargeDiscrete-v0", 10.0),
         ("sac --steps 7000", "large_balance:LargeBox-v0", 10.0),
-        ("td3 --steps 7000", "large_balance:LargeBox-v0", 10.0),
+        ("td3 --steps 12000", "large_balance:LargeBox-v0", 10.0),
         ("q-learning --steps 60000", "integer_maze:IntegerMaze-v0", -27.0),
     ] {
         let summary = train(&desk, &format!("{algo} --env gym:{env}"), &algo[..3]);

@@ -178,6 +178,19 @@ impl Actor {
     }
 }
 
+/// The log-probability of a `draw`, under the distribution of an actor's `outputs`.
+pub(crate) fn log_prob(outputs: &[f32], draw: Value<'_>, buffer: &mut Vec<f32>) -> f32 {
+    if let Value::Index(index) = draw {
+        let Softmax { highest, sum, .. } = Softmax::of(outputs, buffer);
+        return outputs[index] - highest - logf(sum);
+    }
+    let (means, log_stds) = outputs.split_at(outputs.len() / 2);
+    let term = |((drawn, mean), &log_std): ((&f32, &f32), &f32)| {
+        -0.5 * ((drawn - mean) * expf(-log_std)).powi(2) - log_std - LOG_ROOT_TWO_PI
+    };
+    draw.vector().iter().zip(means).zip(log_stds).map(term).sum()
+}
+
 /// An index, its log-probability and the entropy.
 fn categorical(logits: &[f32], buffer: &mut Vec<f32>, stream: &mut Stream) -> (usize, [f32; 2]) {
     let softmax = Softmax::of(logits, buffer);
@@ -234,6 +247,7 @@ mod tests {
     fn a_gaussian_agrees_with_the_loss() {
         let (outputs, mut draw) = ([1.0, -2.0, 0.0, 2_f32.ln()], Vec::new());
         let found = gaussian(&outputs, &mut draw, &mut Seed(0).stream(Purpose::Exploration));
+        assert_near(&found[..1], &[log_prob(&outputs, Value::Vector(&draw), &mut Vec::new())]);
         assert_near(&found, &as_the_loss_sees(&outputs, &HostBatch::Vectors(draw.into())));
         assert_near(&found[1..], &[2.0 * 1.418_938_5 + 2_f32.ln()]);
     }

@@ -7,8 +7,8 @@
 
 use bellows_envs::{Batch, Purpose, Stream, Transition, Value};
 use bellows_models::{
-    Activation, Adam, HostBatch, HostVec, Model, Stored, Surrogate,
-    distributions::log_prob_and_entropy, squared_error, surrogate_loss, threads,
+    Activation, Adam, HostBatch, HostVec, Model, Stored, Surrogate, squared_error, surrogate_loss,
+    threads,
 };
 
 use rand::seq::SliceRandom;
@@ -16,7 +16,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Actor, ActorConfig, Agent, Algorithm, Encoding, Fault, Kinds, Network, Networks,
-    ObservationScaler, Policy, SettingError, Setup, annealed,
+    ObservationScaler, Policy, SettingError, Setup,
+    acting::actor::log_prob,
+    annealed,
     buffers::{Moments, Rollout},
     inputs, limits, read_loss,
 };
@@ -306,9 +308,12 @@ impl Ppo {
 
         let rows = &order[..order.len().min(MEASURED_ROWS)];
         let outputs = actor.forward(&inputs::encoded_rows(encoding, &rollout.observations, rows));
-        let [log_probs, _] = log_prob_and_entropy(outputs, &inputs::rows(&rollout.draws, rows));
-        let log_ratios: Vec<f32> =
-            (log_probs - select(&rollout.log_probs, rows).tensor(&device)).try_into_vec_as()?;
+        let (outputs, mut buffer): (Vec<f32>, _) = (outputs.try_into_vec_as()?, Vec::new());
+        let log_ratio = |(&row, outputs): (&usize, &[f32])| {
+            log_prob(outputs, rollout.draws.get(row), &mut buffer) - rollout.log_probs[row]
+        };
+        let log_ratios =
+            Vec::from_iter(rows.iter().zip(outputs.chunks(actor.outputs())).map(log_ratio));
         self.latest_fit = Some(Fit::of(&log_ratios, settings.clip, [values, &returns], unit));
         self.latest_entropy = self.actor.take_entropy().or(self.latest_entropy);
         Ok(())

@@ -115,7 +115,7 @@ impl QLearning {
     }
 
     /// An exploring action.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn choose(&mut self, observation: Value<'_>) -> usize {
         let (mut values, noise) = (self.table.row(observation), self.noise() as f32);
         if noise > 0.0 {
@@ -129,7 +129,7 @@ impl QLearning {
     }
 
     /// `Q(s, a) += rate * (reward + gamma * next_value - Q(s, a))`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn learn(&mut self, step: &Transition<'_>, next_value: f32) -> Result<(), Fault> {
         let Settings { learning_rate, rate_decay, gamma, .. } = self.settings;
         let entry = self.table.start(step.observation) + step.action.index();

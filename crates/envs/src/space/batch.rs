@@ -83,6 +83,7 @@ impl Batch {
     }
 
     /// The values in order.
+    #[inline(always)]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Value<'_>> + Clone {
         (0..self.len()).map(|row| self.get(row))
     }

@@ -9,6 +9,9 @@ use crate::{
     ops::update::{adam, norm},
 };
 
+/// The norm costs a pass over the gradient, and logs ask for it no more often than this.
+const NORM_EVERY: u8 = 10;
+
 /// Adam for one network, with clipping by the norm of the whole gradient.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Adam {
@@ -18,19 +21,22 @@ pub struct Adam {
     /// Each decay rate to the power of the number of steps so far.
     decayed: [f64; 2],
     moments: Option<[Stored; 2]>,
-    /// The latest one, whose norm is found only if a log asks for it.
-    gradient: Option<Stored>,
+    /// A recent gradient's norm, and the steps since.
+    norm: Option<(Stored, u8)>,
 }
 
 impl Adam {
     /// An optimiser that has taken no step. An infinite `max_norm` turns clipping off.
     pub fn new(learning_rate: f64, max_norm: f64) -> Self {
-        Self { learning_rate, max_norm, decayed: [1.0; 2], moments: None, gradient: None }
+        Self { learning_rate, max_norm, decayed: [1.0; 2], moments: None, norm: None }
     }
 
-    /// The length of the latest gradient, before any clipping.
+    /// The length of one of the latest ten gradients, before any clipping.
     pub fn gradient_norm(&self) -> Result<Option<f64>, TensorReadError> {
-        self.gradient.clone().map(|gradient| norm(gradient.0).map(f64::from)).transpose()
+        self.norm
+            .clone()
+            .map(|(norm, _)| norm.0.try_into_scalar::<f32>().map(f64::from))
+            .transpose()
     }
 
     /// Moves `model` against `gradient`, in place where nothing else shares its parameters.
@@ -49,7 +55,10 @@ impl Adam {
                 .moments
                 .take()
                 .unwrap_or_else(|| [(); 2].map(|()| Stored(gradient.zeros_like())));
-            self.gradient = Some(Stored(gradient.clone()));
+            match &mut self.norm {
+                Some((_, age)) if *age + 1 < NORM_EVERY => *age += 1,
+                stale => *stale = Some((Stored(norm(gradient.clone())), 0)),
+            }
             let [parameters, moments @ ..] = adam([parameters, first, second], gradient, step);
             self.moments = Some(moments.map(Stored));
             parameters

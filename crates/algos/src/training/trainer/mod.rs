@@ -249,13 +249,18 @@ impl<'a> Trainer<'a> {
         if !envs.has_untaken_steps() {
             let left = budget.steps.checked_sub(step).filter(|&left| left > 0).unwrap_or(u64::MAX);
             let copies = copy..copy + left.min((count - copy) as u64) as usize;
-            stepping.time(|| envs.step(copies, &state.actions))?;
+            stepping.time(
+                #[inline(always)]
+                || envs.step(copies, &state.actions),
+            )?;
         }
         let (transition, ended) = envs.take(copy, state.actions.get(copy))?;
         self.agent.observe(&transition)?;
         state.unlogged_reward += transition.reward;
         if let Some(history) = &mut state.history {
-            history.largest_reward = history.largest_reward.max(transition.reward.abs());
+            if transition.reward.abs() > history.largest_reward {
+                history.largest_reward = transition.reward.abs();
+            }
             ended.iter().for_each(|episode| history.add(step, episode.score));
         }
         state.turn = if copy + 1 < count { copy + 1 } else { 0 };

@@ -3,10 +3,7 @@
 pub mod definition;
 pub mod kernel;
 
-use burn::{
-    backend::Dispatch,
-    tensor::{Tensor, TensorReadError},
-};
+use burn::{backend::Dispatch, tensor::Tensor};
 
 use self::definition::AdamStep;
 use crate::extension::{Untracked, has_kernels, in_place};
@@ -27,8 +24,9 @@ pub(crate) fn blend(target: Tensor<1>, source: Tensor<1>, shares: [f32; 2]) -> T
     Tensor::from_dispatch(Dispatch::blend(target.into_dispatch(), source.into_dispatch(), shares))
 }
 
-/// The Euclidean norm, read from the device.
-pub(crate) fn norm(values: Tensor<1>) -> Result<f32, TensorReadError> {
-    in_place(values.clone(), kernel::norm)
-        .map_or_else(|| definition::norm(values).try_into_scalar(), Ok)
+pub(crate) fn norm(values: Tensor<1>) -> Tensor<1> {
+    match in_place(values.clone(), kernel::norm) {
+        Some(norm) => Tensor::from_data([norm], &values.device()),
+        None => definition::norm(values),
+    }
 }
