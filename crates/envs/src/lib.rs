@@ -27,7 +27,9 @@ pub use drawing::{Colour, Grid, Outline, Point, Scenery, Shape};
 pub use env::{Env, Factory, Info, MakeEnv};
 pub use model::Model;
 pub use options::{EnvOptions, OptionError};
-pub use space::{Batch, Columns, Elements, Field, FieldKind, Record, Row, Space, Value};
+pub use space::{
+    Batch, Columns, Elements, Field, FieldKind, FrameStack, PictureShape, Record, Row, Space, Value,
+};
 pub use spec::Spec;
 pub use step::{Move, Status, Step};
 pub use stepping::{

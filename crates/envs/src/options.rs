@@ -23,6 +23,10 @@ pub struct EnvOptions {
     pub map_seed: u64,
     /// CartPole: whether training sees a reward for staying central and upright.
     pub shaped: bool,
+    /// Python environments: whether masks of actions are looked for.
+    pub masks: bool,
+    /// Python environments: whether a bare `Box` that is a picture keeps its shape and type.
+    pub pictures: bool,
 }
 
 impl Default for EnvOptions {
@@ -35,6 +39,8 @@ impl Default for EnvOptions {
             map_holes: 0.2,
             map_seed: 0,
             shaped: false,
+            masks: true,
+            pictures: true,
         }
     }
 }

@@ -3,7 +3,7 @@
 use bellows_envs::Space;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cells, Distribution, Encoding, Head, Table};
+use crate::{Distribution, Encoding, Head, Table, Trunk};
 
 /// A trained policy as plain numbers.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +18,18 @@ pub struct Description {
     pub samples: bool,
     /// Whether each number of a continuous action is rounded, with halves to even.
     pub rounds: bool,
+    /// The observations that are stacked for the body, if it reads more than the latest.
+    pub frames: Option<Frames>,
+}
+
+/// The body reads the [stacked](Space::stacked) space of so many observations, as a
+/// [`FrameStack`](bellows_envs::FrameStack) gives them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Frames {
+    /// At least 2.
+    pub count: usize,
+    /// Tells the [space](Encoding::space) of one observation. Its scale is not used.
+    pub of: Encoding,
 }
 
 /// What turns an observation into scores.
@@ -31,6 +43,8 @@ pub enum Body {
         encoding: Encoding,
         /// What stands between the encoding and the layers.
         module: Option<Module>,
+        /// What follows that.
+        trunk: Box<Trunk>,
         /// At least one.
         layers: Vec<Layer>,
         /// Follows every layer but the last.
@@ -108,11 +122,7 @@ impl Body {
     /// What it reads, with no bounds.
     pub fn observations(&self) -> Space {
         match self {
-            Self::Table(Table { cells: Cells::Index(count), .. }) => Space::Discrete(*count),
-            Self::Table(Table { cells: Cells::Grid(axes), .. }) => Space::Box {
-                low: vec![f32::NEG_INFINITY; axes.len()],
-                high: vec![f32::INFINITY; axes.len()],
-            },
+            Self::Table(table) => table.cells.space(),
             Self::Network { encoding, .. } => encoding.space(),
         }
     }

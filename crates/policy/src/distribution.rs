@@ -16,57 +16,73 @@ pub enum Distribution {
         /// The deviation of each component, where the action's bounds are -1 and 1.
         std: Vec<f32>,
     },
+    /// The scores are the logits of each choice, and then means.
+    Mixed {
+        /// The number of choices.
+        choices: usize,
+        /// As for a Gaussian. It may be empty.
+        std: Vec<f32>,
+    },
 }
 
 impl Distribution {
-    /// The random numbers that one action takes.
-    pub fn noise_size(&self) -> usize {
+    /// The number of its choices, and the deviation of each of its numbers.
+    pub fn parts(&self) -> (usize, &[f32]) {
         match self {
-            Self::Categorical => 1,
-            Self::Gaussian { std } => std.len(),
+            Self::Categorical => (1, &[]),
+            Self::Gaussian { std } => (0, std),
+            Self::Mixed { choices, std } => (*choices, std),
         }
     }
 
-    /// Appends the noise for one action: a uniform number, or a standard normal one for each component.
+    /// The random numbers that one action takes.
+    pub fn noise_size(&self) -> usize {
+        let (choices, std) = self.parts();
+        choices + std.len()
+    }
+
+    /// Appends the noise for one action: a uniform number for each choice, and then a standard
+    /// normal one for each number.
     pub fn draw_noise(&self, stream: &mut Stream, noise: &mut Vec<f32>) {
-        match self {
-            Self::Categorical => noise.push(stream.random()),
-            Self::Gaussian { std } => {
-                noise.extend(std.iter().map(|_| stream.sample::<f32, _>(StandardNormal)));
-            }
-        }
+        let (choices, std) = self.parts();
+        noise.extend((0..choices).map(|_| stream.random::<f32>()));
+        noise.extend(std.iter().map(|_| stream.sample::<f32, _>(StandardNormal)));
     }
 }
 
 /// The softmax of some logits, as odds that are not yet divided by their sum.
 pub struct Softmax<'a> {
+    logits: &'a [f32],
     /// The highest logit, whose odds are 1.
     pub highest: f32,
-    /// For each action, `exp(logit - highest)`.
-    pub odds: &'a [f32],
     /// Of the odds.
     pub sum: f32,
 }
 
 impl<'a> Softmax<'a> {
-    /// Keeps the odds in `buffer`.
+    /// Of these `logits`.
     #[inline]
-    pub fn of(logits: &[f32], buffer: &'a mut Vec<f32>) -> Self {
+    pub fn of(logits: &'a [f32]) -> Self {
         let highest = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-        buffer.clear();
-        buffer.extend(logits.iter().map(|logit| expf(logit - highest)));
-        Self { highest, sum: buffer.iter().sum(), odds: buffer }
+        let softmax = Self { logits, highest, sum: 0.0 };
+        Self { sum: softmax.odds().sum(), ..softmax }
+    }
+
+    /// For each action, `exp(logit - highest)`.
+    #[inline]
+    pub fn odds(&self) -> impl DoubleEndedIterator<Item = f32> + ExactSizeIterator {
+        self.logits.iter().map(|logit| expf(logit - self.highest))
     }
 
     /// The first action at which the summed probability passes `uniform`.
     #[inline]
     pub fn pick(&self, uniform: f32) -> usize {
         let (target, mut passed) = (uniform * self.sum, 0.0);
-        let index = self.odds.iter().position(|odds| {
+        let index = self.odds().position(|odds| {
             passed += odds;
             passed > target
         });
-        index.or_else(|| self.odds.iter().rposition(|&odds| odds > 0.0)).unwrap_or(0)
+        index.or_else(|| self.odds().rposition(|odds| odds > 0.0)).unwrap_or(0)
     }
 }
 
@@ -76,8 +92,8 @@ mod tests {
 
     #[test]
     fn each_action_has_its_share_of_the_unit_interval() {
-        let mut buffer = Vec::new();
-        let softmax = Softmax::of(&[-200.0, 0.0, 3_f32.ln(), -200.0], &mut buffer);
+        let logits = [-200.0, 0.0, 3_f32.ln(), -200.0];
+        let softmax = Softmax::of(&logits);
         assert_eq!([0.0, 0.24, 0.26, 0.99, 1.0].map(|at| softmax.pick(at)), [1, 1, 2, 2, 2]);
     }
 }

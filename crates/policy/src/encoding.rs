@@ -19,7 +19,7 @@ pub enum Encoding {
         clip: Option<f32>,
     },
     /// Fields end to end, with numbers as floats and categories one-hot, and then scaled as a
-    /// vector is.
+    /// vector is. A mask is passed over.
     Fields {
         /// In the order of the space, and [without bounds](Field::without_bounds).
         fields: Vec<Field>,
@@ -64,6 +64,7 @@ impl Encoding {
             Space::Box { low, .. } => {
                 Self::Scaled { mean: vec![0.0; low.len()], std: vec![1.0; low.len()], clip: None }
             }
+            Space::Mixed { .. } => panic!("only actions may be mixed"),
             Space::Fields(fields) => {
                 let std = Vec::from_iter(fields.iter().flat_map(neutral_std));
                 let fields = fields.iter().map(Field::without_bounds).collect();
@@ -212,6 +213,7 @@ fn flatten(fields: &[Field], row: Row<'_>, mut inputs: &mut [f32]) {
     let mut take = |count| inputs.split_off_mut(..count).expect("`mean` is as wide as the fields");
     for (field, (_, elements)) in fields.iter().zip(row.iter()) {
         match (&field.kind, elements) {
+            (FieldKind::Mask, _) => {}
             (FieldKind::Categories(counts), Elements::Integers(categories)) => {
                 for (&count, &category) in counts.iter().zip(categories) {
                     one_hot(category as usize, take(count));

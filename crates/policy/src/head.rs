@@ -1,6 +1,6 @@
 //! The last part of a policy, from scores to an action.
 
-use bellows_envs::Value;
+use bellows_envs::{Space, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::{Distribution, Softmax};
@@ -14,6 +14,13 @@ pub enum Head {
     Clip(Bounds),
     /// The hyperbolic tangent of each score, placed within its bounds.
     Squash(Bounds),
+    /// As `Argmax` for the scores of each choice, and then as `Clip` for the rest.
+    Mixed {
+        /// The number of options in each choice.
+        counts: Vec<usize>,
+        /// Of the numbers, which may be none.
+        bounds: Bounds,
+    },
 }
 
 /// The bounds of a continuous action.
@@ -39,10 +46,9 @@ impl Bounds {
         })
     }
 
-    /// Replaces `action` with `units`, scaled so that -1 and 1 are the bounds, and clamped to them.
+    /// Appends `units` to `action`, scaled so that -1 and 1 are the bounds, and clamped to them.
     pub fn place(&self, units: impl IntoIterator<Item = f32>, action: &mut Vec<f32>) {
         let limits = self.low.iter().zip(&self.high);
-        action.clear();
         action.extend(units.into_iter().zip(self.scales()).zip(limits).map(
             |((unit, [centre, reach]), (&low, &high))| (centre + reach * unit).max(low).min(high),
         ));
@@ -50,37 +56,64 @@ impl Bounds {
 }
 
 impl Head {
-    /// The best action, or the one that a `draw` of noise picks from a distribution.
+    /// The actions that it makes of so many scores.
+    pub fn actions(&self, scores: usize) -> Space {
+        match self.clone() {
+            Self::Argmax => Space::Discrete(scores),
+            Self::Clip(Bounds { low, high }) | Self::Squash(Bounds { low, high }) => {
+                Space::Box { low, high }
+            }
+            Self::Mixed { counts, bounds: Bounds { low, high } } => {
+                Space::Mixed { counts, low, high }
+            }
+        }
+    }
+
+    /// The best action, or the one that a `draw` of noise picks from a distribution. Any
+    /// [mask](crate::apply_mask) is already in the `scores`.
     /// `tanh` is the one that the policy was trained with, since each rounds in its own way.
     #[inline]
     pub fn action<'a>(
         &self,
-        scores: &[f32],
+        mut scores: &[f32],
         draw: Option<(&Distribution, &[f32])>,
         rounds: bool,
         vector: &'a mut Vec<f32>,
         tanh: fn(f32) -> f32,
     ) -> Value<'a> {
+        let uniform = |choice: usize| draw.map(|(_, noise)| noise[choice]);
+        let (counts, bounds) = match self {
+            Self::Argmax => return Value::Index(choose(scores, uniform(0))),
+            Self::Clip(bounds) | Self::Squash(bounds) => (&[][..], bounds),
+            Self::Mixed { counts, bounds } => (&counts[..], bounds),
+        };
+        vector.clear();
+        for (choice, &count) in counts.iter().enumerate() {
+            let own = scores.split_off(..count).expect("each option has a score");
+            vector.push(choose(own, uniform(choice)) as f32);
+        }
         match (self, draw) {
-            (Self::Argmax, Some((_, noise))) => {
-                return Value::Index(Softmax::of(scores, vector).pick(noise[0]));
-            }
-            (Self::Argmax, None) => {
-                let better =
-                    |best, action| if scores[action] > scores[best] { action } else { best };
-                return Value::Index((1..scores.len()).fold(0, better));
-            }
-            (Self::Clip(bounds), Some((Distribution::Gaussian { std }, noise))) => {
-                let parts = scores.iter().zip(std).zip(noise);
+            (Self::Squash(_), _) => bounds.place(scores.iter().copied().map(tanh), vector),
+            (_, Some((distribution, noise))) => {
+                let parts = scores.iter().zip(distribution.parts().1).zip(&noise[counts.len()..]);
                 bounds.place(parts.map(|((mean, std), noise)| mean + std * noise), vector);
             }
-            (Self::Clip(bounds), _) => bounds.place(scores.iter().copied(), vector),
-            (Self::Squash(bounds), _) => bounds.place(scores.iter().copied().map(tanh), vector),
+            (_, None) => bounds.place(scores.iter().copied(), vector),
         }
         if rounds {
             vector.iter_mut().for_each(|value| *value = value.round_ties_even());
         }
         Value::Vector(vector)
+    }
+}
+
+/// The first of the highest scores, or the one that a `uniform` number draws from their softmax.
+#[inline]
+fn choose(scores: &[f32], uniform: Option<f32>) -> usize {
+    let better = |best, action| if scores[action] > scores[best] { action } else { best };
+    match uniform {
+        Some(uniform) => Softmax::of(scores).pick(uniform),
+        None => (1..scores.len()).fold(0, better),
     }
 }
 

@@ -1,6 +1,6 @@
 //! A table of action values, and how an observation finds its row.
 
-use bellows_envs::Value;
+use bellows_envs::{Elements, Field, FieldKind, Row, Space, Value};
 use serde::{Deserialize, Serialize};
 
 /// One component of a grid. What lies outside it falls in the nearest bin.
@@ -21,14 +21,60 @@ pub enum Cells {
     Index(usize),
     /// It falls in a cell of a grid, numbered with the last component running fastest.
     Grid(Vec<Axis>),
+    /// Likewise, with an axis for each element of each field but a mask. A category counts as its
+    /// number.
+    Fields {
+        /// In the order of the space, and [without bounds](Field::without_bounds).
+        fields: Vec<Field>,
+        /// End to end.
+        axes: Vec<Axis>,
+    },
+}
+
+impl Axis {
+    #[inline(always)]
+    fn bin(&self, value: f32) -> usize {
+        (((value - self.low) / self.width) as usize).min(self.bins - 1)
+    }
+}
+
+fn row_of_fields(fields: &[Field], axes: &[Axis], observation: Row<'_>) -> usize {
+    let (mut row, mut axes) = (0, axes.iter());
+    let mut add = |value| {
+        let axis = axes.next().expect("each element has an axis");
+        row = row * axis.bins + axis.bin(value);
+    };
+    for (field, (_, elements)) in fields.iter().zip(observation.iter()) {
+        match elements {
+            _ if field.kind == FieldKind::Mask => {}
+            Elements::Bytes(bytes) => bytes.iter().for_each(|&value| add(value.into())),
+            Elements::Integers(integers) => integers.iter().for_each(|&value| add(value as f32)),
+            Elements::Floats(floats) => floats.iter().for_each(|&value| add(value)),
+        }
+    }
+    row
 }
 
 impl Cells {
+    /// What it reads, with no bounds.
+    pub fn space(&self) -> Space {
+        match self {
+            Self::Index(count) => Space::Discrete(*count),
+            Self::Grid(axes) => Space::Box {
+                low: vec![f32::NEG_INFINITY; axes.len()],
+                high: vec![f32::INFINITY; axes.len()],
+            },
+            Self::Fields { fields, .. } => Space::Fields(fields.clone()),
+        }
+    }
+
     /// The number of rows, or `usize::MAX` if that is more.
     pub fn count(&self) -> usize {
         match self {
             Self::Index(count) => *count,
-            Self::Grid(axes) => axes.iter().fold(1, |count, axis| axis.bins.saturating_mul(count)),
+            Self::Grid(axes) | Self::Fields { axes, .. } => {
+                axes.iter().fold(1, |count, axis| axis.bins.saturating_mul(count))
+            }
         }
     }
 
@@ -37,6 +83,7 @@ impl Cells {
         match (self, observation) {
             (Self::Index(count), Value::Index(index)) => index < *count,
             (Self::Grid(axes), Value::Vector(vector)) => axes.len() == vector.len(),
+            (Self::Fields { fields, .. }, Value::Fields(row)) => row.fits(fields),
             _ => false,
         }
     }
@@ -45,12 +92,11 @@ impl Cells {
     #[inline(always)]
     pub fn row(&self, observation: Value<'_>) -> usize {
         match (self, observation) {
-            (Self::Grid(axes), Value::Vector(vector)) => {
-                axes.iter().zip(vector).fold(0, |row, (axis, value)| {
-                    let bin = ((value - axis.low) / axis.width) as usize;
-                    row * axis.bins + bin.min(axis.bins - 1)
-                })
-            }
+            (Self::Grid(axes), Value::Vector(vector)) => axes
+                .iter()
+                .zip(vector)
+                .fold(0, |row, (axis, &value)| row * axis.bins + axis.bin(value)),
+            (Self::Fields { fields, axes }, Value::Fields(row)) => row_of_fields(fields, axes, row),
             _ => observation.index(),
         }
     }

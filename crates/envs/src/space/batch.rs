@@ -37,6 +37,10 @@ impl Batch {
             Space::Box { low, .. } => {
                 Self::Vectors { size: low.len(), values: vec![0.0; count * low.len()] }
             }
+            Space::Mixed { counts, low, .. } => {
+                let size = counts.len() + low.len();
+                Self::Vectors { size, values: vec![0.0; count * size] }
+            }
             Space::Fields(fields) => Self::Fields(Columns::zeros(fields, count)),
         }
     }

@@ -7,7 +7,7 @@ use super::field::{Field, FieldKind};
 /// The elements of one field of one observation, in row-major order.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Elements<'a> {
-    /// Of [`FieldKind::Bytes`].
+    /// Of [`FieldKind::Bytes`] or [`FieldKind::Mask`].
     Bytes(&'a [u8]),
     /// Of [`FieldKind::Integers`] or [`FieldKind::Categories`].
     Integers(&'a [i64]),
@@ -41,7 +41,7 @@ impl Columns {
         let column = |field: &Field| {
             let size = field.size();
             let storage = match field.kind {
-                FieldKind::Bytes => Storage::Bytes(vec![0; rows * size]),
+                FieldKind::Bytes | FieldKind::Mask => Storage::Bytes(vec![0; rows * size]),
                 FieldKind::Floats => Storage::Floats(vec![0.0; rows * size]),
                 FieldKind::Integers | FieldKind::Categories(_) => {
                     Storage::Integers(vec![0; rows * size])

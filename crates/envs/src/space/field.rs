@@ -28,9 +28,19 @@ pub enum FieldKind {
     Floats,
     /// Labels of type `i64`, each from 0 to below its own count.
     Categories(Vec<usize>),
+    /// A `u8` for each action, which is not 0 if that action is allowed. Networks do not read it.
+    Mask,
 }
 
 impl Field {
+    /// The name of a [mask](Self::mask).
+    pub const MASK: &str = "action_mask";
+
+    /// Which of so many actions are allowed. For several choices a step, theirs lie end to end.
+    pub fn mask(actions: usize) -> Self {
+        Self::new(Self::MASK, &[actions], FieldKind::Mask)
+    }
+
     /// An array of `u8`.
     pub fn bytes(name: &str, shape: &[usize]) -> Self {
         Self::new(name, shape, FieldKind::Bytes)
@@ -80,7 +90,7 @@ impl Field {
     /// The memory that the elements of one observation take.
     pub fn size_in_bytes(&self) -> usize {
         self.size().saturating_mul(match self.kind {
-            FieldKind::Bytes => size_of::<u8>(),
+            FieldKind::Bytes | FieldKind::Mask => size_of::<u8>(),
             FieldKind::Floats => size_of::<f32>(),
             FieldKind::Integers | FieldKind::Categories(_) => size_of::<i64>(),
         })
@@ -90,6 +100,7 @@ impl Field {
     pub fn width(&self) -> usize {
         match &self.kind {
             FieldKind::Categories(counts) => counts.iter().copied().fold(0, usize::saturating_add),
+            FieldKind::Mask => 0,
             _ => self.size(),
         }
     }

@@ -3,7 +3,9 @@
 mod batch;
 mod columns;
 mod field;
+mod frames;
 mod limits;
+mod picture;
 mod record;
 mod row;
 mod set;
@@ -12,6 +14,8 @@ mod value;
 pub use batch::Batch;
 pub use columns::{Columns, Elements};
 pub use field::{Field, FieldKind};
+pub use frames::FrameStack;
+pub use picture::PictureShape;
 pub use record::Record;
 pub use row::Row;
 pub use set::Space;

@@ -55,7 +55,7 @@ impl<'a> Row<'a> {
                 Storage::Floats(_) => "floats",
             };
             let expected = match field.kind {
-                FieldKind::Bytes => "bytes",
+                FieldKind::Bytes | FieldKind::Mask => "bytes",
                 FieldKind::Integers | FieldKind::Categories(_) => "integers",
                 FieldKind::Floats => "floats",
             };

@@ -27,9 +27,48 @@ pub enum Space {
     },
     /// Named arrays, each of its own shape and type. Only for observations.
     Fields(Vec<Field>),
+    /// Several choices at once, and then any numbers between bounds. Only for actions. A value is
+    /// a vector, which starts with the index of each choice.
+    Mixed {
+        /// The number of options in each choice.
+        counts: Vec<usize>,
+        /// The lowest value of each number.
+        low: Vec<f32>,
+        /// The highest value of each number.
+        high: Vec<f32>,
+    },
 }
 
 impl Space {
+    /// A choice below each of `counts`.
+    pub fn multi_discrete(counts: &[usize]) -> Self {
+        Self::Mixed { counts: counts.into(), low: Vec::new(), high: Vec::new() }
+    }
+
+    /// So many choices between 0 and 1.
+    pub fn multi_binary(choices: usize) -> Self {
+        Self::multi_discrete(&vec![2; choices])
+    }
+
+    /// The number of options in each choice of an action.
+    pub fn choices(&self) -> &[usize] {
+        match self {
+            Self::Discrete(count) => std::slice::from_ref(count),
+            Self::Mixed { counts, .. } => counts,
+            Self::Box { .. } | Self::Fields(_) => &[],
+        }
+    }
+
+    /// Its fields, if it is made of any.
+    pub fn fields(&self) -> &[Field] {
+        if let Self::Fields(fields) = self { fields } else { &[] }
+    }
+
+    /// Whether an observation says which actions are allowed.
+    pub fn has_mask(&self) -> bool {
+        self.fields().iter().any(|field| field.kind == FieldKind::Mask)
+    }
+
     /// The box from `-high` to `high`.
     pub(crate) fn within(high: &[f64]) -> Self {
         let bounds = |sign: f32| high.iter().map(|&bound| sign * bound as f32).collect();
@@ -56,6 +95,9 @@ impl Space {
             Self::Discrete(count) => limits::check_size(*count, most_indices, "values"),
             Self::Box { low, high } => limits::check_box(low, high),
             Self::Fields(fields) => limits::check_fields(fields),
+            Self::Mixed { counts, .. } => {
+                limits::check_size(counts.iter().sum(), most_indices, "options")
+            }
         }
     }
 
@@ -66,6 +108,12 @@ impl Space {
             (Self::Discrete(count), Value::Index(index)) => index < *count,
             (Self::Box { low, .. }, Value::Vector(vector)) => vector.len() == low.len(),
             (Self::Fields(fields), Value::Fields(row)) => row.fits(fields),
+            (Self::Mixed { counts, low, .. }, Value::Vector(vector)) => {
+                let is_index = |(&count, &chosen): (&usize, &f32)| {
+                    chosen == (chosen as usize).min(count - 1) as f32
+                };
+                vector.len() == counts.len() + low.len() && counts.iter().zip(vector).all(is_index)
+            }
             _ => false,
         }
     }
@@ -77,6 +125,12 @@ impl std::fmt::Display for Space {
             Self::Discrete(count) => write!(f, "one of {count}"),
             Self::Box { low, .. } if low.len() == 1 => write!(f, "1 number"),
             Self::Box { low, .. } => write!(f, "{} numbers", low.len()),
+            Self::Mixed { counts, low, .. } if low.is_empty() => {
+                write!(f, "one each of {counts:?}")
+            }
+            Self::Mixed { counts, low, .. } => {
+                write!(f, "one each of {counts:?}, and {} numbers", low.len())
+            }
             Self::Fields(fields) => {
                 let (shown, rest) = fields.split_at(fields.len().min(MOST_FIELDS_SHOWN));
                 let shown = Vec::from_iter(shown.iter().map(summary)).join(", ");
@@ -96,6 +150,7 @@ fn summary(field: &Field) -> String {
     let plural = if field.size() == 1 { "" } else { "s" };
     let contents = match &field.kind {
         FieldKind::Bytes => format!("{shape} byte{plural}"),
+        FieldKind::Mask => format!("{shape} flag{plural}"),
         FieldKind::Integers => format!("{shape} integer{plural}"),
         FieldKind::Floats => format!("{shape} float{plural}"),
         FieldKind::Categories(_) if field.shape.is_empty() => format!("one of {}", field.width()),

@@ -1,13 +1,13 @@
 //! A borrowed observation or action.
 
-use super::row::Row;
+use super::{columns::Elements, field::Field, row::Row};
 
 /// One observation or one action.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Value<'a> {
     /// A member of a [`Space::Discrete`](crate::Space::Discrete).
     Index(usize),
-    /// A member of a [`Space::Box`](crate::Space::Box).
+    /// A member of a [`Space::Box`](crate::Space::Box) or a [`Space::Mixed`](crate::Space::Mixed).
     Vector(&'a [f32]),
     /// A member of a [`Space::Fields`](crate::Space::Fields).
     Fields(Row<'a>),
@@ -38,6 +38,14 @@ impl<'a> Value<'a> {
             Self::Vector(_) => panic!("expected an index, found a vector"),
             Self::Fields(_) => panic!("expected an index, found fields"),
         }
+    }
+
+    /// For each action, whether it is allowed (not 0), if the observation has a [mask](Field::mask).
+    #[inline(always)]
+    pub fn mask(self) -> Option<&'a [u8]> {
+        let Self::Fields(row) = self else { return None };
+        let Elements::Bytes(mask) = row.get(Field::MASK)? else { return None };
+        Some(mask)
     }
 
     /// Whether it holds no NaN and no infinity.

@@ -114,7 +114,9 @@ pub(crate) fn random_action<'a>(
             );
             Value::Vector(vector)
         }
-        Space::Fields(_) => panic!("only observations may have fields, as `Spec::check` tells"),
+        Space::Fields(_) | Space::Mixed { .. } => {
+            panic!("only observations may have fields, as `Spec::check` tells")
+        }
     }
 }
 

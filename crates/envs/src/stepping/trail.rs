@@ -153,6 +153,7 @@ fn sizes(spec: &Spec) -> [Size; 2] {
     [&spec.observations, &spec.actions].map(|space| match space {
         Space::Discrete(count) => Size::Discrete(*count),
         Space::Box { low, .. } => Size::Box(low.len()),
+        Space::Mixed { counts, low, .. } => Size::Box(counts.len() + low.len()),
         Space::Fields(fields) => Size::Fields(fields.iter().map(Field::without_bounds).collect()),
     })
 }
