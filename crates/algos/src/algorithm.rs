@@ -1,9 +1,9 @@
 //! The settings of an algorithm, from which agents are made.
 
 use bellows_envs::{Seed, Space, Spec};
-use bellows_models::{Blueprint, Device};
+use bellows_models::Device;
 
-use crate::{Agent, Encoding, Networks, Scaling, SettingError};
+use crate::{Agent, Architecture, Encoding, Networks, Scaling, SettingError, acting::stacking::Stacking};
 
 /// The settings of an algorithm.
 pub trait Algorithm {
@@ -29,14 +29,14 @@ pub trait Algorithm {
 
     /// An untrained agent with the built-in networks.
     fn agent(&self, setup: &Setup<'_>) -> Result<Box<dyn Agent>, SettingError> {
-        self.agent_with(setup, None)
+        self.agent_with(setup, Architecture::default())
     }
 
-    /// An untrained agent, whose networks have a user's `module` if there is one.
+    /// An untrained agent, which reads observations by this `architecture`.
     fn agent_with(
         &self,
         setup: &Setup<'_>,
-        module: Option<&Blueprint>,
+        architecture: Architecture<'_>,
     ) -> Result<Box<dyn Agent>, SettingError> {
         let unusable = |problem| SettingError::new("env.id", format!("is unusable: {problem}"));
         setup.spec.check().map_err(unusable)?;
@@ -52,10 +52,13 @@ pub trait Algorithm {
             Self::NAME,
             ["ppo"; 2],
         )?;
-        let problem =
-            format_args!("does not apply to {}; use dqn, pg, ppo, sac or td3", Self::NAME);
-        SettingError::unless(module.is_none() || Self::TAKES_MODULES, "network", problem)?;
-        self.build(setup, &mut Networks::new(setup.seed, setup.device, module))
+        let Architecture { module, conv, frames } = architecture;
+        for (key, is_given) in [("network", module.is_some()), ("conv", conv.is_some())] {
+            let problem = format_args!("does not apply to {}; use dqn, pg, ppo, pqn, sac or td3", Self::NAME);
+            SettingError::unless(!is_given || Self::TAKES_MODULES, key, problem)?;
+        }
+        let build = |setup: &Setup<'_>| self.build(setup, &mut Networks::new(setup, architecture)?);
+        if frames == 1 { build(setup) } else { Stacking::around(frames, setup, build) }
     }
 }
 
@@ -66,14 +69,18 @@ pub enum Kinds {
     Discrete,
     /// Only [`Space::Box`] and, for observations, [`Space::Fields`].
     Continuous,
-    /// Both.
+    /// Both, and for actions [`Space::Mixed`].
     Any,
 }
 
 impl Kinds {
     /// Whether `space` is one of them.
     pub fn contains(self, space: &Space) -> bool {
-        self == Self::Any || (self == Self::Discrete) == matches!(space, Space::Discrete(_))
+        match space {
+            Space::Mixed { .. } => self == Self::Any,
+            Space::Discrete(_) => self != Self::Continuous,
+            Space::Box { .. } | Space::Fields(_) => self != Self::Discrete,
+        }
     }
 
     /// `others` names the algorithms for a discrete space, and those for a continuous one.
@@ -86,6 +93,8 @@ impl Kinds {
     ) -> Result<(), SettingError> {
         let (has, needs, others) = match space {
             Space::Discrete(_) => ("discrete", "continuous", others[0]),
+            Space::Mixed { .. } if self == Self::Discrete => ("multi-part", "discrete", "ppo or pg"),
+            Space::Mixed { .. } => ("multi-part", "continuous", "ppo or pg"),
             _ => ("continuous", "discrete", others[1]),
         };
         let problem = format_args!("has {has} {role}, but {name} needs {needs} ones; use {others}");
@@ -112,8 +121,17 @@ impl Setup<'_> {
         self.scaling.encoding(&self.spec.observations)
     }
 
-    /// The number of discrete actions, or of the components of a continuous one.
+    /// The number of discrete actions, or of the components of a continuous one, or of both.
     pub fn actions(&self) -> usize {
-        Encoding::neutral(&self.spec.actions).width()
+        scores(&self.spec.actions)
     }
+}
+
+/// The number of scores that an action of `space` is made of.
+pub(crate) fn scores(space: &Space) -> usize {
+    let numbers = match space {
+        Space::Box { low, .. } | Space::Mixed { low, .. } => low.len(),
+        Space::Discrete(_) | Space::Fields(_) => 0,
+    };
+    space.choices().iter().sum::<usize>() + numbers
 }

@@ -3,7 +3,7 @@
 use bellows_envs::{Seed, Space, Spec, Status, Transition, Value};
 use bellows_models::{Backend, Device};
 
-use crate::{Agent, Algorithm, Networks, Scaling, Setup};
+use crate::{Agent, Algorithm, Architecture, Networks, Scaling, Setup};
 
 pub fn cpu() -> Device {
     Backend::cpu().open().unwrap().device
@@ -19,10 +19,8 @@ pub fn discrete(states: usize, actions: usize) -> Spec {
 
 pub fn with_setup<T>(spec: &Spec, make: impl FnOnce(&Setup<'_>, &mut Networks<'_>) -> T) -> T {
     let (seed, device) = (Seed(0), &cpu());
-    make(
-        &Setup { spec, scaling: &Scaling::default(), seed, device },
-        &mut Networks::new(seed, device, None),
-    )
+    let setup = &Setup { spec, scaling: &Scaling::default(), seed, device };
+    make(setup, &mut Networks::new(setup, Architecture::default()).unwrap())
 }
 
 pub fn agent_for(settings: &impl Algorithm, spec: &Spec) -> Box<dyn Agent> {

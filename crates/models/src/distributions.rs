@@ -11,6 +11,9 @@ pub const LOG_ROOT_TWO_PI: f32 = 0.918_938_5;
 /// A squashed Gaussian's log deviation is clamped to these bounds.
 pub const LOG_STD_RANGE: [f32; 2] = [-20.0, 2.0];
 
+/// A logit this far below the highest is that of a masked action.
+pub const MASKED_BELOW: f32 = -1e20;
+
 /// One of several actions, by the softmax of their logits.
 #[derive(Clone, Debug)]
 pub struct Categorical {
@@ -46,6 +49,14 @@ impl Categorical {
     /// In each state.
     pub fn entropy(&self) -> Tensor<1> {
         -per_row(self.log_probs.clone().exp() * self.log_probs.clone())
+    }
+
+    /// In each state, the mean log-probability of the actions that are not masked. Unlike the
+    /// entropy, its gradient does not vanish with an action's probability (Agarwal et al., 2021).
+    pub fn log_barrier(&self) -> Tensor<1> {
+        let is_masked = self.log_probs.clone().lower_elem(MASKED_BELOW);
+        let allowed = per_row(self.log_probs.ones_like().mask_fill(is_masked.clone(), 0.0));
+        per_row(self.log_probs.clone().mask_fill(is_masked, 0.0)) / allowed
     }
 }
 
@@ -92,18 +103,34 @@ impl SquashedGaussian {
     }
 }
 
-/// For each row, the log-probability of its action and the entropy: of a [`Categorical`] for
-/// indices, and of a [`Gaussian`] for vectors.
-pub fn log_prob_and_entropy(outputs: Tensor<2>, actions: &HostBatch) -> [Tensor<1>; 2] {
-    match actions {
-        HostBatch::Indices(indices) => {
-            let distribution = Categorical::from_logits(outputs);
-            [distribution.log_prob(indices), distribution.entropy()]
-        }
-        HostBatch::Vectors(values) => {
-            let actions = values.matrix(outputs.dims()[1] / 2, &outputs.device());
-            let distribution = Gaussian::from_outputs(outputs);
-            [distribution.log_prob(actions), distribution.entropy()]
-        }
+/// For each row, the log-probability of its action and the entropy. An index is of a [`Categorical`].
+/// A vector starts with the index of each of the `choices`, given by their numbers of options, and
+/// the rest of it is of a [`Gaussian`]. The outputs lie in the same order.
+pub fn log_prob_and_entropy(
+    outputs: Tensor<2>,
+    actions: &HostBatch,
+    choices: &[usize],
+) -> [Tensor<1>; 2] {
+    let of_choice = |logits, taken: &HostVec<usize>| {
+        let distribution = Categorical::from_logits(logits);
+        [distribution.log_prob(taken), distribution.entropy()]
+    };
+    let values = match actions {
+        HostBatch::Indices(indices) => return of_choice(outputs, indices),
+        HostBatch::Vectors(values) => values,
+    };
+    let ([rows, columns], mut start) = (outputs.dims(), 0);
+    let size = values.len() / rows;
+    let mut parts = Vec::from_iter(choices.iter().enumerate().map(|(choice, &count)| {
+        let taken = values[choice..].iter().step_by(size).map(|&index| index as usize);
+        start += count;
+        of_choice(outputs.clone().narrow(1, start - count, count), &taken.collect())
+    }));
+    if start < columns {
+        let numbers = values.matrix(size, &outputs.device()).narrow(1, choices.len(), size - choices.len());
+        let distribution = Gaussian::from_outputs(outputs.narrow(1, start, columns - start));
+        parts.push([distribution.log_prob(numbers), distribution.entropy()]);
     }
+    let sum = |[a, b]: [Tensor<1>; 2], [c, d]: [Tensor<1>; 2]| [a + c, b + d];
+    parts.into_iter().reduce(sum).expect("an action has a part")
 }

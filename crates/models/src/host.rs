@@ -91,7 +91,8 @@ impl HostBatch {
         values
     }
 
-    pub(crate) fn rows(&self) -> Rows<'_> {
+    /// Its rows, for acting.
+    pub fn rows(&self) -> Rows<'_> {
         match self {
             Self::Indices(indices) => Rows::OneHot(indices),
             Self::Vectors(values) => Rows::Dense(values),

@@ -1,17 +1,18 @@
-//! A policy that draws its actions: from a softmax, or from a Gaussian.
+//! A policy that draws its actions: from a softmax for each choice, and a Gaussian for any numbers.
 //!
 //! The Gaussian's deviation is learned but does not depend on the state. It lives in units in which
 //! the action's bounds are -1 and 1. A draw is clamped on its way out, and learned from unclamped.
 
 use bellows_envs::{Batch, Purpose, Space, Stream, Value};
-use bellows_models::{Activation, MlpConfig, Model, distributions::LOG_ROOT_TWO_PI};
+use bellows_models::{Activation, MlpConfig, HostBatch, Model, TrunkConfig, distributions::{LOG_ROOT_TWO_PI, log_prob_and_entropy}};
+use burn::tensor::Tensor;
 use libm::{expf, logf};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Body, Bounds, Distribution, Fault, Head, Network, Networks, ObservationScaler, Policy,
+    Body, Bounds, Distribution, Fault, Head, Masks, Memory, Network, Networks, ObservationScaler, Policy,
     SettingError, Setup, Softmax, acting::network::identity,
 };
 
@@ -26,6 +27,8 @@ pub struct ActorConfig<'a> {
     pub activation: Activation,
     /// The first deviation of a continuous action, where its bounds are -1 and 1.
     pub initial_std: f64,
+    /// The width of a recurrent layer, or 0.
+    pub memory: usize,
     /// The most steps in one batch.
     pub rows: u64,
 }
@@ -33,10 +36,16 @@ pub struct ActorConfig<'a> {
 /// The part of an on-policy agent that acts, and remembers what it drew.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Actor {
-    /// Its outputs are logits, or means and then log deviations.
+    /// Its outputs are logits, then means, and then log deviations.
     pub network: Network,
-    /// `None` for discrete actions.
+    /// Of the network, for each environment.
+    #[serde(default)]
+    pub memory: Memory,
+    /// `None` if an action is one index.
     bounds: Option<Bounds>,
+    /// The options of each choice that a vector starts with.
+    #[serde(default)]
+    counts: Vec<usize>,
     initial_log_std: f32,
     stream: Stream,
     /// For each environment, its latest draw and the log-probability of it.
@@ -56,23 +65,28 @@ impl Actor {
         networks: &mut Networks<'_>,
     ) -> Result<(Self, Model), SettingError> {
         SettingError::unless_in("initial_std", config.initial_std, 1e-6..=100.0)?;
-        let (outputs, deviations, bounds) = match setup.spec.actions.clone() {
-            Space::Discrete(count) => (count, 0, None),
-            Space::Box { low, high } => (2 * low.len(), low.len(), Some(Bounds { low, high })),
-            Space::Fields(_) => unreachable!("actions have no fields"),
+        let (counts, bounds) = match setup.spec.actions.clone() {
+            Space::Box { low, high } => (Vec::new(), Some(Bounds { low, high })),
+            Space::Mixed { counts, low, high } => (counts, Some(Bounds { low, high })),
+            _ => (Vec::new(), None),
         };
+        let deviations = bounds.as_ref().map_or(0, |bounds| bounds.low.len());
+        let outputs = setup.actions() + deviations;
+        let trunk = TrunkConfig { memory: config.memory, ..TrunkConfig::default() };
         let encoding = setup.encoding()?;
         let layers = MlpConfig::new(encoding.width(), config.hidden, outputs)
             .with_activation(config.activation)
             .with_constant_outputs(deviations);
-        let mut model = networks.build(layers.clone(), config.rows)?;
+        let mut model = networks.build_behind(trunk.clone(), layers.clone(), config.rows)?;
         if !model.has_fixed_head() {
             let (head, gain) = (model.head(), |from, to| OUTPUT_GAIN * identity(from, to));
             model = model.with_head(head.with_mixed_outputs(head.config().clone(), gain));
         }
         let mut actor = Self {
             network: Network::new(encoding, model),
+            memory: Memory::new(config.memory),
             bounds,
+            counts,
             initial_log_std: logf(config.initial_std as f32),
             stream: setup.seed.stream(Purpose::Exploration),
             draws: Batch::new(&setup.spec.actions),
@@ -81,7 +95,7 @@ impl Actor {
             buffers: Default::default(),
         };
         actor.reset_deviations();
-        Ok((actor, networks.build(layers.with_outputs(1), config.rows)?))
+        Ok((actor, networks.build_behind(trunk, layers.with_outputs(1), config.rows)?))
     }
 
     fn reset_deviations(&mut self) {
@@ -98,19 +112,28 @@ impl Actor {
         actions.clear();
         self.draws.clear();
         self.log_probs.clear();
-        let [buffer, action] = &mut self.buffers;
-        for outputs in self.network.outputs(observations)? {
+        let [draw, action] = &mut self.buffers;
+        for mut outputs in self.network.step(observations, self.memory.advance(observations.len()))? {
             let [log_prob, entropy] = if let Some(bounds) = &self.bounds {
-                let drawn = gaussian(outputs, buffer, &mut self.stream);
-                if !buffer.iter().all(|draw| draw.is_finite()) {
+                let mut sums = [0.0; 2];
+                draw.clear();
+                for &count in &self.counts {
+                    let logits = outputs.split_off(..count).expect("each option has a logit");
+                    let (index, [log_prob, entropy]) = categorical(logits, &mut self.stream);
+                    sums = [sums[0] + log_prob, sums[1] + entropy];
+                    draw.push(index as f32);
+                }
+                action.clone_from(draw);
+                let [log_prob, entropy] = gaussian(outputs, draw, &mut self.stream);
+                if !draw.iter().all(|draw| draw.is_finite()) {
                     return Err(Fault::Diverged("policy's deviation"));
                 }
-                bounds.place(buffer.iter().copied(), action);
-                self.draws.push(Value::Vector(buffer));
+                bounds.place(draw[self.counts.len()..].iter().copied(), action);
+                self.draws.push(Value::Vector(draw));
                 actions.push(Value::Vector(action));
-                drawn
+                [sums[0] + log_prob, sums[1] + entropy]
             } else {
-                let (index, drawn) = categorical(outputs, buffer, &mut self.stream);
+                let (index, drawn) = categorical(outputs, &mut self.stream);
                 self.draws.push(Value::Index(index));
                 actions.push(Value::Index(index));
                 drawn
@@ -135,13 +158,28 @@ impl Actor {
 
     /// The geometric mean of the deviations that have this `entropy`, if actions are continuous.
     pub fn action_std(&self, entropy: f64) -> Option<f64> {
-        let size = self.bounds.as_ref()?.low.len() as f64;
+        let size = self.bounds.as_ref().filter(|_| self.is_continuous())?.low.len() as f64;
         Some(libm::exp(entropy / size - 0.5 - f64::from(LOG_ROOT_TWO_PI)))
     }
 
-    /// Whether it draws from a Gaussian.
+    /// Whether it draws from a Gaussian alone.
     pub fn is_continuous(&self) -> bool {
-        self.bounds.is_some()
+        self.bounds.is_some() && self.counts.is_empty()
+    }
+
+    /// Whether it draws any number from a Gaussian.
+    pub fn has_numbers(&self) -> bool {
+        self.bounds.as_ref().is_some_and(|bounds| !bounds.low.is_empty())
+    }
+
+    /// The options of each choice that a vector of its starts with.
+    pub fn choices(&self) -> &[usize] {
+        &self.counts
+    }
+
+    /// For each row of its network's `outputs`, the log-probability of the draw and the entropy.
+    pub fn log_prob_and_entropy(&self, outputs: Tensor<2>, draws: &HostBatch, masks: &Masks) -> [Tensor<1>; 2] {
+        log_prob_and_entropy(masks.apply(outputs), draws, &self.counts)
     }
 
     /// Takes the likeliest action, and knows the distribution that training draws from.
@@ -153,12 +191,16 @@ impl Actor {
             return Policy::from_parts(body, Head::Argmax)
                 .with_distribution(Distribution::Categorical);
         };
-        let policy = Policy::from_parts(body, Head::Clip(bounds));
+        let (choices, counts) = (self.counts.len(), self.counts.clone());
+        let kind = if choices == 0 { Head::Clip(bounds) } else { Head::Mixed { counts, bounds } };
+        let policy = Policy::from_parts(body, kind);
         // A device that has failed says so when the policy's own weights are read.
         let Ok(values) = head.values() else { return policy };
         let log_stds = &values[layers.last_layer().biases()][layers.constant_outputs()];
-        policy.with_distribution(Distribution::Gaussian {
-            std: log_stds.iter().copied().map(expf).collect(),
+        let std = log_stds.iter().copied().map(expf).collect();
+        policy.with_distribution(match choices {
+            0 => Distribution::Gaussian { std },
+            _ => Distribution::Mixed { choices, std },
         })
     }
 
@@ -178,34 +220,19 @@ impl Actor {
     }
 }
 
-/// The log-probability of a `draw`, under the distribution of an actor's `outputs`.
-pub(crate) fn log_prob(outputs: &[f32], draw: Value<'_>, buffer: &mut Vec<f32>) -> f32 {
-    if let Value::Index(index) = draw {
-        let Softmax { highest, sum, .. } = Softmax::of(outputs, buffer);
-        return outputs[index] - highest - logf(sum);
-    }
-    let (means, log_stds) = outputs.split_at(outputs.len() / 2);
-    let term = |((drawn, mean), &log_std): ((&f32, &f32), &f32)| {
-        -0.5 * ((drawn - mean) * expf(-log_std)).powi(2) - log_std - LOG_ROOT_TWO_PI
-    };
-    draw.vector().iter().zip(means).zip(log_stds).map(term).sum()
-}
-
 /// An index, its log-probability and the entropy.
-fn categorical(logits: &[f32], buffer: &mut Vec<f32>, stream: &mut Stream) -> (usize, [f32; 2]) {
-    let softmax = Softmax::of(logits, buffer);
-    let (index, Softmax { highest, odds, sum }) = (softmax.pick(stream.random()), softmax);
-    let log_sum = logf(sum);
-    let weighed = odds.iter().zip(logits).filter(|(odds, _)| **odds > 0.0);
-    let mean = weighed.map(|(odds, logit)| odds * (logit - highest)).sum::<f32>() / sum;
+fn categorical(logits: &[f32], stream: &mut Stream) -> (usize, [f32; 2]) {
+    let softmax = Softmax::of(logits);
+    let (index, highest, log_sum) = (softmax.pick(stream.random()), softmax.highest, logf(softmax.sum));
+    let weighed = softmax.odds().zip(logits).filter(|(odds, _)| *odds > 0.0);
+    let mean = weighed.map(|(odds, logit)| odds * (logit - highest)).sum::<f32>() / softmax.sum;
     (index, [logits[index] - highest - log_sum, log_sum - mean])
 }
 
-/// Fills `draw`, and returns its log-probability and the entropy.
+/// Appends to `draw`, and returns the log-probability of that and the entropy.
 fn gaussian(outputs: &[f32], draw: &mut Vec<f32>, stream: &mut Stream) -> [f32; 2] {
     let ((means, log_stds), mut log_prob, mut entropy) =
         (outputs.split_at(outputs.len() / 2), 0.0, 0.0);
-    draw.clear();
     for (mean, &log_std) in means.iter().zip(log_stds) {
         let noise: f32 = stream.sample(StandardNormal);
         draw.push(mean + expf(log_std) * noise);
@@ -218,13 +245,13 @@ fn gaussian(outputs: &[f32], draw: &mut Vec<f32>, stream: &mut Stream) -> [f32; 
 #[cfg(test)]
 mod tests {
     use bellows_envs::Seed;
-    use bellows_models::{HostBatch, HostVec, distributions::log_prob_and_entropy};
+    use bellows_models::HostVec;
 
     use super::*;
     use crate::testing::{assert_near, cpu};
 
     fn as_the_loss_sees(outputs: &[f32], actions: &HostBatch) -> [f32; 2] {
-        log_prob_and_entropy(HostVec::from(outputs.to_vec()).matrix(outputs.len(), &cpu()), actions)
+        log_prob_and_entropy(HostVec::from(outputs.to_vec()).matrix(outputs.len(), &cpu()), actions, &[])
             .map(|value| value.into_scalar::<f32>())
     }
 
@@ -234,11 +261,11 @@ mod tests {
             ([0.0, 3_f32.ln(), -200.0], Seed(0).stream(Purpose::Exploration));
         let mut counts = [0; 3];
         for _ in 0..4000 {
-            counts[categorical(&logits, &mut Vec::new(), &mut stream).0] += 1;
+            counts[categorical(&logits, &mut stream).0] += 1;
         }
         assert!((900..1100).contains(&counts[0]) && counts[2] == 0, "{counts:?}");
 
-        let (index, found) = categorical(&logits, &mut Vec::new(), &mut stream);
+        let (index, found) = categorical(&logits, &mut stream);
         assert_near(&found, &[[0.25_f32, 0.75][index].ln(), 0.562_335]);
         assert_near(&found, &as_the_loss_sees(&logits, &HostBatch::Indices(vec![index].into())));
     }
@@ -247,7 +274,6 @@ mod tests {
     fn a_gaussian_agrees_with_the_loss() {
         let (outputs, mut draw) = ([1.0, -2.0, 0.0, 2_f32.ln()], Vec::new());
         let found = gaussian(&outputs, &mut draw, &mut Seed(0).stream(Purpose::Exploration));
-        assert_near(&found[..1], &[log_prob(&outputs, Value::Vector(&draw), &mut Vec::new())]);
         assert_near(&found, &as_the_loss_sees(&outputs, &HostBatch::Vectors(draw.into())));
         assert_near(&found[1..], &[2.0 * 1.418_938_5 + 2_f32.ln()]);
     }

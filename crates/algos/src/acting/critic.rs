@@ -1,6 +1,6 @@
 //! Two networks that value a continuous action, of which the lower one is believed.
 
-use bellows_models::{Adam, HostBatch, Model, Stored, side_by_side, squared_error};
+use bellows_models::{Adam, HostBatch, Model, Stored, side_by_side, squared_error, threads};
 use burn::tensor::Tensor;
 use serde::{Deserialize, Serialize};
 
@@ -34,9 +34,16 @@ impl Critic {
         HostBatch::Vectors(side_by_side(parts, batch.rewards.len()).into())
     }
 
-    /// One gradient step towards `targets`, after which the slower copy follows by the share `tau`.
-    /// Returns the loss.
-    pub fn learn(&mut self, input: &HostBatch, targets: &Tensor<1>, tau: f64) -> Stored {
+    /// One gradient step of each towards `targets`, after which its slower copy follows by the share
+    /// `tau`. Returns the second one's loss.
+    pub fn learn_twins([first, second]: &mut [Self; 2], input: &HostBatch, targets: &Tensor<1>, [rate, tau]: [f64; 2]) -> Stored {
+        let size = targets.dims()[0] * first.online.head().config().parameter_count();
+        let learn = |critic: &mut Self| critic.learn(input, targets, rate, tau);
+        threads::join_large(size, || learn(first), || learn(second)).1
+    }
+
+    fn learn(&mut self, input: &HostBatch, targets: &Tensor<1>, rate: f64, tau: f64) -> Stored {
+        self.optimiser.learning_rate = rate;
         let error = |critic: &Model| squared_error(critic.forward(input), targets.clone());
         let (loss, gradient) = self.online.differentiate(error);
         self.optimiser.step(&mut self.online, gradient);

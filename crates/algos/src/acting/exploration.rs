@@ -4,7 +4,7 @@ use bellows_envs::Stream;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use crate::SettingError;
+use crate::{MASKED, SettingError};
 
 /// The chance of a random action, falling in a straight line.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,22 +32,32 @@ impl Epsilon {
     }
 }
 
-/// With chance `epsilon` any action; otherwise any of those with the highest value.
+/// With chance `epsilon` any action that is not masked; otherwise any of those with the highest value.
 #[inline]
 pub fn epsilon_greedy(values: &[f32], epsilon: f64, stream: &mut Stream) -> usize {
     if stream.random_bool(epsilon) {
-        return stream.random_range(0..values.len());
+        return random_action(values, stream);
     }
     greedy(values, stream)
+}
+
+/// Any of the actions whose values are not masked.
+#[inline]
+pub fn random_action(values: &[f32], stream: &mut Stream) -> usize {
+    any_of((0..values.len()).filter(|&action| values[action] != MASKED), stream)
+}
+
+#[inline(always)]
+fn any_of(mut actions: impl Iterator<Item = usize> + Clone, stream: &mut Stream) -> usize {
+    let choice = stream.random_range(0..actions.clone().count());
+    actions.nth(choice).expect("the choice is below the count")
 }
 
 /// Any of the actions with the highest value.
 #[inline]
 pub fn greedy(values: &[f32], stream: &mut Stream) -> usize {
     let highest = values.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-    let mut best = (0..values.len()).filter(|&action| values[action] == highest);
-    let choice = stream.random_range(0..best.clone().count());
-    best.nth(choice).expect("the choice is below the count")
+    any_of((0..values.len()).filter(|&action| values[action] == highest), stream)
 }
 
 #[cfg(test)]
@@ -71,6 +81,11 @@ mod tests {
         let epsilon = Epsilon { start: 1.0, end: 0.1, steps: 1000 };
         assert_eq!([0, 500, 1000, 9000].map(|step| epsilon.at(step)), [1.0, 0.55, 0.1, 0.1]);
         assert_eq!(Epsilon { steps: 0, ..epsilon }.at(0), 0.1);
+    }
+
+    #[test]
+    fn a_masked_action_is_never_drawn() {
+        assert_shares([MASKED, 1.0, 2.0, MASKED], 1.0, [0.0, 0.5, 0.5, 0.0]);
     }
 
     #[test]

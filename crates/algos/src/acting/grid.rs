@@ -1,6 +1,6 @@
 //! Laying a table of action values over a task's observations.
 
-use bellows_envs::Space;
+use bellows_envs::{Field, FieldKind, Space};
 use bellows_policy::is_bounded;
 
 use crate::{Axis, Cells, Encoding, Scaling, SettingError, Table};
@@ -24,7 +24,7 @@ pub fn filled_table(
     let cells = cells(space, scaling, bins)?;
     let entries = cells.count().saturating_mul(actions);
     let key = if matches!(cells, Cells::Grid(_)) { "bins" } else { "env.id" };
-    let problem = format_args!("needs a table past the limit of {MAX_ENTRIES} entries");
+    let problem = format_args!("needs a table past the limit of {MAX_ENTRIES} entries; dqn and ppo have none");
     SettingError::unless(entries <= MAX_ENTRIES, key, problem)?;
     Ok(Table { cells, actions, values: vec![value; entries] })
 }
@@ -44,9 +44,9 @@ fn chosen_bins(low: &[f32], high: &[f32], scaling: &Scaling) -> Vec<usize> {
 fn cells(space: &Space, scaling: &Scaling, bins: &[usize]) -> Result<Cells, SettingError> {
     let (mean, std, low, high) = match (scaling.encoding(space)?, space) {
         (Encoding::Scaled { mean, std, .. }, Space::Box { low, high }) => (mean, std, low, high),
-        (Encoding::Fields { .. }, _) => {
-            let problem = "observes several fields, which a table cannot read; use dqn or ppo";
-            return Err(SettingError::new("env.id", problem));
+        (Encoding::Fields { fields, .. }, _) => {
+            let axes = space.fields().iter().map(|field| axes_of(field, scaling, bins));
+            return Ok(Cells::Fields { fields, axes: axes.collect::<Result<Vec<_>, _>>()?.concat() });
         }
         (encoding, _) => return Ok(Cells::Index(encoding.width())),
     };
@@ -72,6 +72,23 @@ fn cells(space: &Space, scaling: &Scaling, bins: &[usize]) -> Result<Cells, Sett
         Ok(Axis { low, width, bins })
     });
     axes.collect::<Result<_, _>>().map(Cells::Grid)
+}
+
+/// A bin for each category. Numbers get the bins that a box of them would.
+fn axes_of(field: &Field, scaling: &Scaling, bins: &[usize]) -> Result<Vec<Axis>, SettingError> {
+    let unbounded = || [f32::NEG_INFINITY, f32::INFINITY].map(|bound| vec![bound; field.size()]);
+    let [low, high] = match &field.kind {
+        FieldKind::Mask => return Ok(Vec::new()),
+        FieldKind::Categories(counts) => {
+            return Ok(counts.iter().map(|&bins| Axis { low: -0.5, width: 1.0, bins }).collect());
+        }
+        _ => field.bounds.clone().unwrap_or_else(unbounded),
+    };
+    let scaling = Scaling { is_integer: field.kind != FieldKind::Floats, ..scaling.clone() };
+    let Cells::Grid(axes) = cells(&Space::Box { low, high }, &scaling, bins)? else {
+        unreachable!("a box has a grid")
+    };
+    Ok(axes)
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! From batches of observations and actions to what networks and losses read.
 
 use bellows_envs::{Batch, Space, Value};
-use bellows_models::HostBatch;
+use bellows_models::{HostBatch, HostVec};
 use serde::{Deserialize, Serialize};
 
 use crate::{Encoding, SettingError};
@@ -67,6 +67,11 @@ pub fn encoded_rows(encoding: &Encoding, observations: &Batch, rows: &[usize]) -
     encoding
         .encode(rows.iter().map(|row| Value::Vector(&values[row * size..][..size])), &mut inputs);
     HostBatch::Vectors(inputs.into())
+}
+
+/// These `rows` of a number for each step.
+pub fn select(values: &[f32], rows: &[usize]) -> HostVec {
+    rows.iter().map(|&row| values[row]).collect()
 }
 
 const NO_FIELDS: &str = "actions have no fields";

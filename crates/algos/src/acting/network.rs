@@ -4,6 +4,7 @@ use std::slice::ChunksExact;
 
 use bellows_envs::{Batch, Value};
 use bellows_models::{HostBatch, Model, Rows};
+use bellows_policy::apply_mask;
 use serde::{Deserialize, Serialize};
 
 use crate::{Encoding, Fault, ObservationScaler, SettingError, inputs};
@@ -36,8 +37,14 @@ impl Network {
         inputs::encoded(&self.encoding, observations)
     }
 
-    /// A row of outputs for each observation, which are all finite.
+    /// A row of outputs for each observation, which are all finite, and under its mask.
+    #[inline]
     pub fn outputs(&mut self, observations: &Batch) -> Result<ChunksExact<'_, f32>, Fault> {
+        self.step(observations, &mut [])
+    }
+
+    /// [`outputs`](Self::outputs) for a network with memory, which moves on from `states`.
+    pub fn step(&mut self, observations: &Batch, states: &mut [f32]) -> Result<ChunksExact<'_, f32>, Fault> {
         let rows = match (&self.encoding, observations) {
             (Encoding::OneHot(_), Batch::Indices(hot)) => Rows::OneHot(hot),
             _ => {
@@ -46,10 +53,12 @@ impl Network {
                 Rows::Dense(&self.inputs)
             }
         };
-        self.model.infer(rows, &mut self.outputs)?;
+        self.model.step(rows, states, &mut self.outputs)?;
         if !self.outputs.iter().all(|output| output.is_finite()) {
             return Err(Fault::Diverged("network's output"));
         }
+        let masks = observations.iter().map_while(Value::mask);
+        masks.zip(self.outputs.chunks_exact_mut(self.model.outputs())).for_each(|(mask, row)| apply_mask(row, mask));
         Ok(self.outputs.chunks_exact(self.model.outputs()))
     }
 
@@ -90,7 +99,13 @@ impl Network {
             SettingError::unless(same, key, "must stay as it is in the policy to start from")
         };
         differs("network", modules[0] == modules[1])?;
-        differs("hidden", ours.hidden() == its.hidden())?;
+        let trunks = [ours, its].map(|config| config.trunk().map(|trunk| trunk.config().clone()));
+        let [our_trunk, its_trunk] = trunks.map(Option::unwrap_or_default);
+        let problem = "must be of pqn for pqn, whose layers are normalised, and else of another algorithm";
+        SettingError::unless(our_trunk.is_normalised == its_trunk.is_normalised, "init", problem)?;
+        differs("conv", our_trunk.pictures == its_trunk.pictures)?;
+        differs("memory", our_trunk.memory == its_trunk.memory)?;
+        differs("hidden", ours.hidden() == its.hidden() && our_trunk.dense == its_trunk.dense)?;
         differs("activation", ours.activation() == its.activation() || its.hidden().is_empty())?;
         if !ObservationScaler::is_unseen(&trained.encoding) {
             (self.encoding, *scaler) = (trained.encoding.clone(), None);

@@ -1,12 +1,13 @@
 //! A trained way of acting, with nothing left of the algorithm that made it.
 
-use std::slice::ChunksExact;
+use std::{convert::identity, slice::ChunksExact};
 
-use bellows_envs::{Batch, Purpose, Seed, Space, Spec, Stream, Value};
+use bellows_envs::{Batch, FrameStack, Purpose, Seed, Space, Spec, Stream, Value};
 use bellows_models::{Device, Mlp, Model, tanh};
+use bellows_policy::{Frames, apply_mask};
 use serde::{Deserialize, Serialize};
 
-use crate::{Bounds, Cells, Distribution, Encoding, Fault, Head, Network, SettingError, Table};
+use crate::{Bounds, Distribution, Encoding, Fault, Head, Network, SettingError, Table, algorithm::scores, buffers::slot};
 
 /// What turns an observation into scores.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,6 +28,11 @@ pub struct Policy {
     distribution: Option<Distribution>,
     samples: bool,
     rounds: bool,
+    frames: Option<Frames>,
+    #[serde(skip)]
+    state: PolicyState,
+    #[serde(skip)]
+    stacked: Option<Batch>,
     #[serde(skip)]
     stream: Option<Stream>,
     #[serde(skip)]
@@ -35,6 +41,22 @@ pub struct Policy {
     vector: Vec<f32>,
     #[serde(skip)]
     noise: Vec<f32>,
+}
+
+/// What a policy with stacked frames or memory holds of each environment's episode so far.
+#[derive(Clone, Debug, Default)]
+pub struct PolicyState {
+    frames: Option<FrameStack>,
+    /// Empty at the start of an episode.
+    memories: Vec<Vec<f32>>,
+}
+
+impl PolicyState {
+    /// Has the next observation of `env` start an episode.
+    pub fn reset(&mut self, env: usize) {
+        self.frames.iter_mut().for_each(|stack| stack.reset(env));
+        self.memories.get_mut(env).into_iter().for_each(Vec::clear);
+    }
 }
 
 impl Body {
@@ -49,30 +71,64 @@ impl Body {
     /// What it reads, with no bounds.
     pub fn observations(&self) -> Space {
         match self {
-            Self::Table(Table { cells: Cells::Index(count), .. }) => Space::Discrete(*count),
-            Self::Table(Table { cells: Cells::Grid(axes), .. }) => {
-                let [low, high] =
-                    [f32::NEG_INFINITY, f32::INFINITY].map(|bound| vec![bound; axes.len()]);
-                Space::Box { low, high }
-            }
+            Self::Table(table) => table.cells.space(),
             Self::Network(network) => network.encoding.space(),
         }
     }
 
+    fn memory(&self) -> usize {
+        if let Self::Network(network) = self { network.model.memory() } else { 0 }
+    }
+
+    /// The row `i` of `observations` is of the environment `env(i)`, whose memory moves on.
     fn scores<'a>(
         &'a mut self,
         observations: &Batch,
+        env: impl Fn(usize) -> usize,
+        memories: &mut Vec<Vec<f32>>,
         rows: &'a mut Vec<f32>,
     ) -> Result<ChunksExact<'a, f32>, Fault> {
+        let width = self.memory();
+        rows.clear();
         match self {
-            Self::Network(network) => network.outputs(observations),
+            Self::Network(network) if width == 0 => network.outputs(observations),
+            Self::Network(network) => {
+                for row in 0..observations.len() {
+                    let memory = slot(memories, env(row), Vec::new);
+                    memory.resize(width, 0.0);
+                    rows.extend_from_slice(memory);
+                }
+                let scores = network.step(observations, rows)?;
+                for (row, state) in rows.chunks_exact(width).enumerate() {
+                    memories[env(row)].copy_from_slice(state);
+                }
+                Ok(scores)
+            }
             Self::Table(table) => {
-                rows.clear();
-                observations.iter().for_each(|seen| rows.extend_from_slice(table.row(seen)));
+                for (row, seen) in observations.iter().enumerate() {
+                    rows.extend_from_slice(table.row(seen));
+                    seen.mask().into_iter().for_each(|mask| apply_mask(&mut rows[row * table.actions..], mask));
+                }
                 Ok(rows.chunks_exact(table.actions))
             }
         }
     }
+}
+
+/// `observations` as a body behind `frames` reads them.
+fn stack<'a>(
+    observations: &'a Batch,
+    env: impl Fn(usize) -> usize,
+    frames: Option<&Frames>,
+    stack: &mut Option<FrameStack>,
+    stacked: &'a mut Option<Batch>,
+) -> &'a Batch {
+    let Some(Frames { count, of }) = frames else { return observations };
+    let stack = stack.get_or_insert_with(|| FrameStack::new(&of.space(), *count));
+    let stacked = stacked.get_or_insert_with(|| Batch::new(&of.space().stacked(*count)));
+    stacked.clear();
+    observations.iter().enumerate().for_each(|(row, seen)| stacked.push(stack.push(env(row), seen)));
+    stacked
 }
 
 impl Policy {
@@ -87,13 +143,17 @@ impl Policy {
     /// Acts at random: any discrete action alike, and a continuous one all over its bounds.
     pub fn random(spec: &Spec, device: &Device) -> Self {
         let encoding = Encoding::neutral(&spec.observations);
-        let shape = [encoding.width(), Encoding::neutral(&spec.actions).width()];
+        let shape = [encoding.width(), scores(&spec.actions)];
         let body = Body::Network(Network::new(encoding, Mlp::linear(shape, |_, _| 0.0, device)));
         let (head, distribution) = match spec.actions.clone() {
             Space::Box { low, high } => (
                 Head::Clip(Bounds { low, high }),
                 Distribution::Gaussian { std: vec![0.6; shape[1]] },
             ),
+            Space::Mixed { counts, low, high } => {
+                let distribution = Distribution::Mixed { choices: counts.len(), std: vec![0.6; low.len()] };
+                (Head::Mixed { counts, bounds: Bounds { low, high } }, distribution)
+            }
             _ => (Head::Argmax, Distribution::Categorical),
         };
         Self::from_parts(body, head).with_distribution(distribution).with_sampling(true)
@@ -107,7 +167,38 @@ impl Policy {
         }
         let (rows, vector, noise) = Default::default();
         let (samples, rounds) = (false, false);
-        Self { body, head, distribution: None, samples, rounds, stream: None, rows, vector, noise }
+        let (frames, state, stacked, stream) = Default::default();
+        Self { body, head, distribution: None, samples, rounds, frames, state, stacked, stream, rows, vector, noise }
+    }
+
+    /// The same policy, whose body reads these stacked `frames`.
+    pub(crate) fn with_frames(self, frames: Option<Frames>) -> Self {
+        Self { frames, ..self }
+    }
+
+    /// The observations that it stacks, if it reads more than the latest.
+    pub fn frames(&self) -> Option<&Frames> {
+        self.frames.as_ref()
+    }
+
+    /// What it reads, with no bounds.
+    pub fn observations(&self) -> Space {
+        self.frames.as_ref().map_or_else(|| self.body.observations(), |frames| frames.of.space())
+    }
+
+    /// Whether an action depends on the episode so far, through stacked frames or memory.
+    pub fn has_state(&self) -> bool {
+        self.frames.is_some() || self.body.memory() > 0
+    }
+
+    /// Forgets the episodes so far. Call it before each episode, if the policy [has state](Self::has_state).
+    pub fn reset(&mut self) {
+        self.state = PolicyState::default();
+    }
+
+    /// What it holds of the episodes so far. Row `i` of a batch is environment `i`.
+    pub fn state_mut(&mut self) -> &mut PolicyState {
+        &mut self.state
     }
 
     /// The same policy, which could also draw from `distribution`.
@@ -117,6 +208,8 @@ impl Policy {
     pub fn with_distribution(self, distribution: Distribution) -> Self {
         assert!(match (&distribution, &self.head) {
             (Distribution::Gaussian { std }, Head::Clip(bounds)) => std.len() == bounds.low.len(),
+            (Distribution::Mixed { choices, std }, Head::Mixed { counts, bounds }) =>
+                (*choices, std.len()) == (counts.len(), bounds.low.len()),
             (distribution, head) =>
                 (distribution, head) == (&Distribution::Categorical, &Head::Argmax),
         });
@@ -191,23 +284,19 @@ impl Policy {
 
     /// The actions that it takes.
     pub fn actions(&self) -> Space {
-        match self.head.clone() {
-            Head::Argmax => Space::Discrete(self.body.outputs()),
-            Head::Clip(Bounds { low, high }) | Head::Squash(Bounds { low, high }) => {
-                Space::Box { low, high }
-            }
-        }
+        self.head.actions(self.body.outputs())
     }
 
     /// Whether it can act in an environment with these spaces.
     pub fn suits(&self, spec: &Spec) -> bool {
-        let reads = Encoding::neutral(&self.body.observations()).reads(&spec.observations);
+        let reads = Encoding::neutral(&self.observations()).reads(&spec.observations);
         reads && self.actions() == spec.actions
     }
 
-    /// For each observation, the scores that the head reads.
+    /// For each observation, the scores that the head reads at the start of an episode.
     pub fn scores(&mut self, observations: &Batch) -> Result<ChunksExact<'_, f32>, Fault> {
-        self.body.scores(observations, &mut self.rows)
+        let seen = stack(observations, identity, self.frames.as_ref(), &mut None, &mut self.stacked);
+        self.body.scores(seen, identity, &mut Vec::new(), &mut self.rows)
     }
 
     /// Replaces `actions` with the action for each observation.
@@ -216,22 +305,26 @@ impl Policy {
     /// If either batch is of another space.
     pub fn act(&mut self, observations: &Batch, actions: &mut Batch) -> Result<(), Fault> {
         let noise = self.own_noise(observations.len());
-        let acted = self.act_with(observations, &noise, actions);
+        let acted = self.act_with(observations, identity, &noise, actions);
         self.noise = noise;
         acted
     }
 
     /// [`act`](Self::act) with the [noise](Self::draw_noise) of each action given, end to end.
+    /// The row `i` is of the environment `env(i)`.
     pub fn act_with(
         &mut self,
         observations: &Batch,
+        env: impl Fn(usize) -> usize + Copy,
         noise: &[f32],
         actions: &mut Batch,
     ) -> Result<(), Fault> {
         let distribution = self.distribution.as_ref().filter(|_| self.samples);
         let size = distribution.map_or(0, Distribution::noise_size);
         actions.clear();
-        for (row, scores) in self.body.scores(observations, &mut self.rows)?.enumerate() {
+        let PolicyState { frames, memories } = &mut self.state;
+        let seen = stack(observations, env, self.frames.as_ref(), frames, &mut self.stacked);
+        for (row, scores) in self.body.scores(seen, env, memories, &mut self.rows)?.enumerate() {
             let draw = distribution.map(|from| (from, &noise[row * size..][..size]));
             actions.push(self.head.action(scores, draw, self.rounds, &mut self.vector, tanh));
         }
@@ -247,22 +340,28 @@ impl Policy {
         noise
     }
 
-    /// The action for one observation, which is checked first.
-    pub fn action(&mut self, observation: Value<'_>) -> Result<Value<'_>, Fault> {
-        let fits = match &self.body {
-            Body::Table(table) => table.cells.fits(observation),
-            Body::Network(network) => network.encoding.fits(observation),
+    /// Fails unless `observation` is one that it can read.
+    pub fn check(&self, observation: Value<'_>) -> Result<(), Fault> {
+        let fits = match (&self.frames, &self.body) {
+            (Some(frames), _) => frames.of.fits(observation),
+            (None, Body::Table(table)) => table.cells.fits(observation),
+            (None, Body::Network(network)) => network.encoding.fits(observation),
         };
         if !(fits && observation.is_finite()) {
-            return Err(Fault::Unreadable(format!("{observation:?}"), self.body.observations()));
+            return Err(Fault::Unreadable(format!("{observation:?}"), self.observations()));
         }
+        Ok(())
+    }
+
+    /// The action for one observation, which is checked first.
+    pub fn action(&mut self, observation: Value<'_>) -> Result<Value<'_>, Fault> {
+        self.check(observation)?;
         self.noise = self.own_noise(1);
         let draw = self.distribution.as_ref().filter(|_| self.samples).zip(Some(&self.noise[..]));
-        let scores = self
-            .body
-            .scores(&observation.into(), &mut self.rows)?
-            .next()
-            .expect("there is one row");
+        let (PolicyState { frames, memories }, one) = (&mut self.state, observation.into());
+        let seen = stack(&one, identity, self.frames.as_ref(), frames, &mut self.stacked);
+        let mut scores = self.body.scores(seen, identity, memories, &mut self.rows)?;
+        let scores = scores.next().expect("there is one row");
         Ok(self.head.action(scores, draw, self.rounds, &mut self.vector, tanh))
     }
 }

@@ -25,7 +25,7 @@ use crate::{
     annealed,
     buffers::slot,
     buffers::{Minibatch, Priorities, Replay},
-    greedy, limits, read_loss,
+    MASKED, greedy, limits, random_action, read_loss,
 };
 
 /// The settings of DQN.
@@ -161,8 +161,9 @@ struct Dqn {
     optimiser: Adam,
     scaler: Option<ObservationScaler>,
     replay: Replay,
-    /// What a value of 1 in the networks stood for, while they are an adopted policy's.
-    adopted_unit: Option<f32>,
+    /// Whether the networks still give an adopted policy's values, in the task's own units.
+    #[serde(default)]
+    is_adopted: bool,
     priorities: Option<Priorities>,
     exploration: Stream,
     /// For each environment, a random action and the steps that it is still held for.
@@ -200,7 +201,7 @@ impl Dqn {
                 .then(|| Mlp::linear([outputs, actions], dueling_weight(actions), setup.device)),
             optimiser: Adam::new(settings.learning_rate, settings.max_grad_norm),
             replay: replay.with_scaled_rewards(settings.scale_rewards),
-            adopted_unit: None,
+            is_adopted: false,
             priorities: settings.prioritized.then(|| Priorities::new(settings.priority)),
             exploration: setup.seed.stream(Purpose::Exploration),
             held: Vec::new(),
@@ -222,14 +223,14 @@ impl Dqn {
         }
     }
 
-    /// `r + discount * Q_target(s', a')` for the best `a'`.
+    /// `r + discount * Q_target(s', a')` for the best `a'` that is allowed.
     fn targets(&self, batch: &Minibatch) -> Tensor<1> {
         let next_values = self.values(&self.target, &batch.next);
         if self.settings.double {
-            let choices = self.values(&self.online.model, &batch.next);
+            let choices = batch.next_masks.apply(self.values(&self.online.model, &batch.next));
             return double_td_target(next_values, choices, &batch.rewards, &batch.discounts);
         }
-        td_target(next_values, &batch.rewards, &batch.discounts)
+        td_target(batch.next_masks.apply(next_values), &batch.rewards, &batch.discounts)
     }
 
     /// One gradient step on `penalty(Q(s, a) - target)`, against the targets that are `known` from an
@@ -258,8 +259,10 @@ impl Dqn {
     }
 
     fn update(&mut self) -> Result<(), Fault> {
-        if let Some(unit) = self.adopted_unit.take() {
-            let gain = unit / self.replay.reward_unit();
+        // Until a first reward, the replay's unit is the task's.
+        if self.is_adopted && self.replay.reward_unit() != 1.0 {
+            self.is_adopted = false;
+            let gain = self.replay.reward_unit().recip();
             let weight = |from, to| gain * identity(from, to);
             self.online = self.online.with_mixed_outputs(self.online.model.outputs(), weight);
             self.target = self.online.model.clone();
@@ -275,7 +278,7 @@ impl Dqn {
             None => (self.replay.sample(self.settings.batch_size, &mut self.sampling), None),
         };
         let batch = self.replay.minibatch(&rows, &self.online.encoding);
-        let Minibatch { observations, actions, rewards, discounts, next } = &batch;
+        let Minibatch { observations, actions, rewards, discounts, next, .. } = &batch;
         self.target.upload(&[observations, actions, rewards, discounts, next, &weights]);
         let (values, targets) = self.descend(&batch, None, weights.as_ref());
         for _ in 1..self.settings.batch_repeats {
@@ -306,10 +309,10 @@ impl Agent for Dqn {
         for (env, outputs) in self.online.outputs(observations)?.enumerate() {
             let (stream, (action, left)) =
                 (&mut self.exploration, slot(&mut self.held, env, || (0, 0)));
-            if *left > 0 {
+            if *left > 0 && outputs[*action] != MASKED {
                 *left -= 1;
             } else if stream.random_bool(epsilon) {
-                *action = stream.random_range(0..self.actions);
+                *action = random_action(&outputs[..self.actions], stream);
                 *left = if self.settings.hold > 1 {
                     stream.random_range(0..self.settings.hold)
                 } else {
@@ -317,7 +320,7 @@ impl Agent for Dqn {
                 };
             } else {
                 // A dueling network's advantages rank the actions as their values do.
-                *action = greedy(&outputs[..self.actions], stream);
+                (*action, *left) = (greedy(&outputs[..self.actions], stream), 0);
             }
             if let Some(has_strayed) = &mut self.has_strayed {
                 let is_better = |&value: &f32| value > outputs[*action];
@@ -342,8 +345,7 @@ impl Agent for Dqn {
         }
         self.steps += 1;
 
-        let warmed_up = self.steps > self.settings.learning_starts && !self.replay.is_empty();
-        if warmed_up && self.steps.is_multiple_of(self.settings.update_every) {
+        if self.replay.is_due(self.steps, [self.settings.learning_starts, self.settings.update_every])? {
             (0..self.settings.gradient_steps).try_for_each(|_| self.update())?;
         }
         if self.steps.is_multiple_of(self.settings.target_every) {
@@ -359,7 +361,7 @@ impl Agent for Dqn {
     fn policy(&self) -> Policy {
         // The policy's values are in the task's own units.
         let (actions, unit) =
-            (self.actions, self.adopted_unit.unwrap_or(self.replay.reward_unit()));
+            (self.actions, if self.is_adopted { 1.0 } else { self.replay.reward_unit() });
         let network = match self.settings.dueling {
             true => self
                 .online
@@ -376,7 +378,7 @@ impl Agent for Dqn {
         let weight =
             |from, to| if to == actions { 1.0 / actions as f32 } else { identity(from, to) };
         self.online.adopt(policy.network()?, &mut self.scaler, weight)?;
-        (self.target, self.adopted_unit) = (self.online.model.clone(), Some(1.0));
+        (self.target, self.is_adopted) = (self.online.model.clone(), true);
         Ok(())
     }
 
@@ -401,11 +403,11 @@ impl Agent for Dqn {
 
 #[cfg(test)]
 mod tests {
-    use bellows_envs::{CartPole, Env};
+    use bellows_envs::{CartPole, Env, Field, Record};
     use bellows_models::Device;
 
     use super::*;
-    use crate::testing::{assert_near, devices, discrete, with_setup};
+    use crate::{Masks, testing::{assert_near, devices, discrete, with_setup}};
 
     /// With `Q(s) = (s, 2s)` and `Q_target(s) = (3s, 1)`.
     fn linear_agent(settings: Settings, device: &Device) -> (Dqn, Minibatch) {
@@ -423,6 +425,7 @@ mod tests {
             rewards: vec![1.0, 1.0].into(),
             discounts: vec![0.5, 0.0].into(),
             next: HostBatch::Vectors(vec![2.0, 100.0].into()),
+            next_masks: Masks::default(),
         };
         (agent, batch)
     }
@@ -445,6 +448,19 @@ mod tests {
             );
             // The online network prefers the second action, so the first error is 2 - (1 + 0.5 * 1).
             assert_eq!(value(Penalty::Squared, true, None), 0.25);
+        }
+    }
+
+    #[test]
+    fn a_target_passes_over_masked_actions() {
+        for (device, double) in devices().flat_map(|device| [(device.clone(), false), (device, true)]) {
+            let (agent, mut batch) = linear_agent(Settings { double, ..Settings::default() }, &device);
+            let mut seen = Record::new(&[Field::mask(2)]);
+            // The target network's values are (6, 1), and the online one prefers the second.
+            seen.bytes_mut(Field::MASK)[usize::from(!double)] = 1;
+            batch.next_masks = Masks::of([seen.value(); 2].into_iter());
+            let expected = [if double { 4.0 } else { 1.5 }, 1.0];
+            assert_near(&agent.targets(&batch).try_into_vec_as().unwrap(), &expected);
         }
     }
 

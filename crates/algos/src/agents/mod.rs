@@ -3,6 +3,7 @@
 pub mod dqn;
 pub mod pg;
 pub mod ppo;
+pub mod pqn;
 pub mod q_learning;
 pub mod q_network;
 pub mod sac;

@@ -3,30 +3,27 @@
 //! It gathers a rollout, estimates advantages, and takes several passes over it, gaining nothing
 //! from moving an action's probability by more than `clip`. Actor and critic are separate networks
 //! with an optimiser each. Departures from the paper: observations, rewards and advantages are scaled
-//! by their statistics, the gradient is clipped, and a time-out is not taken for an ending.
+//! by their statistics, the gradient is clipped, and a time-out is not taken for an ending. A log
+//! barrier keeps discrete actions from dying out. With `memory`, minibatches are whole sequences.
 
-use bellows_envs::{Batch, Purpose, Stream, Transition, Value};
+use bellows_envs::{Batch, Purpose, Status, Stream, Transition};
 use bellows_models::{
     Activation, Adam, HostBatch, HostVec, Model, Stored, Surrogate, squared_error, surrogate_loss,
     threads,
 };
 
-use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Actor, ActorConfig, Agent, Algorithm, Encoding, Fault, Kinds, Network, Networks,
+    Actor, ActorConfig, Agent, Algorithm, Fault, Kinds, Masks, Memory, Network, Networks,
     ObservationScaler, Policy, SettingError, Setup,
-    acting::actor::log_prob,
     annealed,
-    buffers::{Moments, Rollout},
+    buffers::{Moments, Rollout, Shuffle, Steps},
     inputs, limits, read_loss,
 };
 
 /// How far an update has moved the policy is measured on this many of its steps.
 const MEASURED_ROWS: usize = 128;
-/// Values are found for this many observations at a time, which stay in the cache.
-const VALUE_ROWS: usize = 300;
 
 /// The settings of PPO.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,6 +32,8 @@ pub struct Settings {
     pub hidden: Vec<usize>,
     /// What follows each of them.
     pub activation: Activation,
+    /// The width of a recurrent layer before those, in both networks. 0 for none.
+    pub memory: usize,
     /// Steps between updates, summed over the environments.
     pub rollout_size: usize,
     /// Passes over each rollout.
@@ -55,6 +54,8 @@ pub struct Settings {
     pub entropy: f64,
     /// More of it for discrete actions, which else stop being tried. It falls as the rate does.
     pub discrete_entropy: f64,
+    /// The weight of the mean log-probability of all discrete actions. It falls as the rate does.
+    pub log_barrier: f64,
     /// The first deviation of a continuous action, where its bounds are -1 and 1.
     pub initial_std: f64,
     /// The longest gradient of each network. Infinite for no clipping.
@@ -70,6 +71,7 @@ impl Default for Settings {
         Self {
             hidden: vec![64, 64],
             activation: Activation::Tanh,
+            memory: 0,
             rollout_size: 2048,
             epochs: 10,
             batch_size: 64,
@@ -80,6 +82,7 @@ impl Default for Settings {
             clip: 0.2,
             entropy: 0.0,
             discrete_entropy: 0.2,
+            log_barrier: 0.0,
             initial_std: 0.5,
             max_grad_norm: 0.5,
             scale_observations: true,
@@ -90,16 +93,13 @@ impl Default for Settings {
 
 impl Settings {
     fn check(&self) -> Result<(), SettingError> {
-        SettingError::unless_in("rollout_size", self.rollout_size, 2..=100_000_000)?;
-        SettingError::unless_in("epochs", self.epochs, 1..=1000)?;
-        SettingError::unless_in("batch_size", self.batch_size, 1..=limits::MAX_BATCH)?;
-        SettingError::unless_holds_batch("rollout_size", self.rollout_size, self.batch_size)?;
         limits::learning_rate(self.learning_rate)?;
         SettingError::unless_in("gamma", self.gamma, 0.0..=1.0)?;
         SettingError::unless_in("gae_lambda", self.gae_lambda, 0.0..=1.0)?;
         SettingError::unless_share("clip", self.clip)?;
         SettingError::unless_in("entropy", self.entropy, 0.0..=100.0)?;
         SettingError::unless_in("discrete_entropy", self.discrete_entropy, 0.0..=100.0)?;
+        SettingError::unless_in("log_barrier", self.log_barrier, 0.0..=100.0)?;
         SettingError::unless_positive("max_grad_norm", self.max_grad_norm)
     }
 }
@@ -114,12 +114,12 @@ impl Algorithm for Settings {
         setup: &Setup<'_>,
         networks: &mut Networks<'_>,
     ) -> Result<Box<dyn Agent>, SettingError> {
+        limits::rollout([self.rollout_size, self.batch_size], self.epochs, setup.spec)?;
         self.check()?;
-        limits::buffer("rollout_size", self.rollout_size as u64, setup.spec)?;
         let Self { hidden, activation, initial_std, .. } = self;
         let rows = self.batch_size as u64;
         let config =
-            ActorConfig { hidden, activation: *activation, initial_std: *initial_std, rows };
+            ActorConfig { hidden, activation: *activation, initial_std: *initial_std, memory: self.memory, rows };
         let (mut actor, critic) = Actor::with_critic(&config, setup, networks)?;
         let optimiser = Adam::new(self.learning_rate, self.max_grad_norm);
         Ok(Box::new(Ppo {
@@ -130,6 +130,8 @@ impl Algorithm for Settings {
                 &mut actor.network.encoding,
             ),
             actor,
+            critic_memory: Memory::new(self.memory),
+            memories: [(); 2].map(|()| Memory::new(self.memory)),
             critic,
             optimisers: [optimiser.clone(), optimiser],
             rollout: Rollout::new(setup.spec),
@@ -154,6 +156,12 @@ struct Ppo {
     /// The actor's and the critic's.
     optimisers: [Adam; 2],
     rollout: Rollout,
+    /// For each environment.
+    #[serde(default)]
+    critic_memory: Memory,
+    /// For each step of the rollout: the actor's and the critic's.
+    #[serde(default)]
+    memories: [Memory; 2],
     #[serde(rename = "observed")]
     scaler: Option<ObservationScaler>,
     /// Of the discounted sums of rewards, which `running_returns` holds for each environment.
@@ -205,23 +213,10 @@ impl Ppo {
         }
     }
 
-    /// Divides the rollout's rewards by a unit, which it returns.
-    fn scale_rewards(&mut self) -> f32 {
-        if !self.settings.scale_rewards {
-            return 1.0;
-        }
-        let sums =
-            self.rollout.running_returns(self.settings.gamma as f32, &mut self.running_returns);
-        self.returns.add(sums.into_iter());
-        let unit = if self.returns.varies() { self.returns.divisor() } else { self.returns.size() };
-        self.rollout.rewards.iter_mut().for_each(|reward| *reward /= unit);
-        unit
-    }
-
     /// A rollout is learned from under the scaling that it was played with, so each ratio starts
     /// at 1. Only the first has none yet, and its policy is all but blind to the observations.
     fn update(&mut self) -> Result<(), Fault> {
-        let is_first = self.scaler.as_ref().is_some_and(ObservationScaler::is_empty);
+        let is_first = self.scaler.as_ref().is_some_and(|scaler| scaler.is_empty(&self.actor.network.encoding));
         if is_first {
             self.scale_observations();
         }
@@ -230,70 +225,71 @@ impl Ppo {
             self.scale_observations();
         }
         self.rollout.clear();
+        self.memories.iter_mut().for_each(Memory::clear);
         Ok(())
     }
 
     fn learn(&mut self) -> Result<(), Fault> {
-        let unit = self.scale_rewards();
+        let gamma = self.settings.gamma as f32;
+        let unit = match self.settings.scale_rewards {
+            true => self.rollout.scale_rewards(gamma, &mut self.returns, &mut self.running_returns),
+            false => 1.0,
+        };
         self.rollout.cut();
         let (settings, rollout, device) = (&self.settings, &self.rollout, self.critic.device());
-        let bonus = if self.actor.is_continuous() { 0.0 } else { settings.discrete_entropy };
-        let entropy = settings.entropy + annealed(bonus, settings.anneal_steps, self.steps);
+        let fallen = |weight| annealed(weight, settings.anneal_steps, self.steps);
+        let bonus = if self.actor.has_numbers() { 0.0 } else { settings.discrete_entropy };
+        let choices = &self.actor.choices().to_vec();
         let Network { encoding, model: actor, .. } = &mut self.actor.network;
-        let (encoding, critic) = (&*encoding, &mut self.critic);
+        let (encoding, critic, [actor_memory, critic_memory]) = (&*encoding, &mut self.critic, &self.memories);
 
-        let observations =
-            Vec::from_iter(rollout.observations.iter().chain(rollout.cut_observations()));
-        let values =
-            values_of(&observations, encoding, critic, settings.batch_size.max(VALUE_ROWS))?;
-        let (values, cut_values) = values.split_at(rollout.len());
-        let mut advantages = rollout.advantages(
-            values,
-            cut_values,
-            settings.gamma as f32,
-            settings.gae_lambda as f32,
-        );
+        let values = &rollout.outputs(0..rollout.len(), (encoding, critic, critic_memory))?;
+        let cut_values = rollout.cut_outputs((encoding, critic, critic_memory))?;
+        let mut advantages = rollout.advantages(values, &cut_values, gamma, settings.gae_lambda as f32);
         let returns: Vec<f32> =
             values.iter().zip(&advantages).map(|(value, gain)| value + gain).collect();
         let moments = Moments::of(&advantages);
         let (mean, divisor) = (moments.mean as f32, moments.divisor());
         advantages.iter_mut().for_each(|advantage| *advantage = (*advantage - mean) / divisor);
 
-        let mut order = Vec::from_iter(0..rollout.len());
         let [actor_optimiser, critic_optimiser] = self.optimisers.each_mut().map(|optimiser| {
-            optimiser.learning_rate =
-                annealed(settings.learning_rate, settings.anneal_steps, self.steps);
+            optimiser.learning_rate = fallen(settings.learning_rate);
             optimiser
         });
+        let masks = |rows: &[usize]| Masks::of(rows.iter().map(|&row| rollout.observations.get(row)));
+        let (mut shuffle, mut minibatches) = (Shuffle::of(rollout, actor_memory), Vec::new());
         for _ in 0..settings.epochs {
-            order.shuffle(&mut self.shuffling);
+            minibatches = shuffle.epoch(settings.batch_size, &mut self.shuffling);
             let batches = || {
                 let input = |rows| inputs::encoded_rows(encoding, &rollout.observations, rows);
-                order.chunks(settings.batch_size).map(move |rows| (rows, input(rows)))
+                minibatches.iter().map(move |steps| (steps, input(&steps.rows)))
             };
-            let teach_actor = |(rows, input): (&[usize], HostBatch)| {
+            let teach_actor = |(steps @ Steps { rows, .. }, input): (&Steps, HostBatch)| {
                 let actions = &inputs::rows(&rollout.draws, rows);
                 let [old_log_probs, advantages] =
-                    &[&rollout.log_probs, &advantages].map(|all| select(all, rows));
+                    &[&rollout.log_probs, &advantages].map(|all| inputs::select(all, rows));
                 actor.upload(&[&input, actions, old_log_probs, advantages]);
                 let batch = Surrogate {
                     actions,
+                    choices,
                     old_log_probs,
                     advantages,
                     clip: settings.clip as f32,
-                    entropy: entropy as f32,
+                    entropy: (settings.entropy + fallen(bonus)) as f32,
+                    log_barrier: fallen(settings.log_barrier) as f32,
                 };
-                let (loss, gradient) =
-                    actor.differentiate(|actor| surrogate_loss(actor.forward(&input), &batch));
+                let (loss, gradient) = actor.differentiate(|actor| {
+                    surrogate_loss(masks(rows).apply(steps.forward(actor, &input, actor_memory)), &batch)
+                });
                 actor_optimiser.step(actor, gradient);
                 Stored(loss)
             };
-            let teach_critic = |(rows, input): (&[usize], HostBatch)| {
-                let targets = select(&returns, rows);
+            let teach_critic = |(steps, input): (&Steps, HostBatch)| {
+                let targets = inputs::select(&returns, &steps.rows);
                 critic.upload(&[&input, &targets]);
                 let targets = targets.tensor(&device);
-                let (loss, gradient) =
-                    critic.differentiate(|critic| squared_error(critic.forward(&input), targets));
+                let (loss, gradient) = critic
+                    .differentiate(|critic| squared_error(steps.forward(critic, &input, critic_memory), targets));
                 critic_optimiser.step(critic, gradient);
                 Stored(loss)
             };
@@ -303,58 +299,51 @@ impl Ppo {
                 || batches().map(teach_critic).last(),
             )
             .into();
-            self.updates += rollout.len().div_ceil(settings.batch_size) as u64;
+            self.updates += minibatches.len() as u64;
         }
 
-        let rows = &order[..order.len().min(MEASURED_ROWS)];
-        let outputs = actor.forward(&inputs::encoded_rows(encoding, &rollout.observations, rows));
-        let (outputs, mut buffer): (Vec<f32>, _) = (outputs.try_into_vec_as()?, Vec::new());
-        let log_ratio = |(&row, outputs): (&usize, &[f32])| {
-            log_prob(outputs, rollout.draws.get(row), &mut buffer) - rollout.log_probs[row]
-        };
-        let log_ratios =
-            Vec::from_iter(rows.iter().zip(outputs.chunks(actor.outputs())).map(log_ratio));
-        self.latest_fit = Some(Fit::of(&log_ratios, settings.clip, [values, &returns], unit));
+        let rows = minibatches.iter().flat_map(|steps| &steps.rows).copied();
+        let log_ratios = self.log_ratios(&Vec::from_iter(rows.take(MEASURED_ROWS)))?;
+        self.latest_fit = Some(Fit::of(&log_ratios, self.settings.clip, [values, &returns], unit));
         self.latest_entropy = self.actor.take_entropy().or(self.latest_entropy);
         Ok(())
     }
-}
 
-fn select(values: &[f32], rows: &[usize]) -> HostVec {
-    rows.iter().map(|&row| values[row]).collect()
-}
-
-/// The critic's value of each observation, found for at most `most_rows` at a time.
-fn values_of(
-    observations: &[Value<'_>],
-    encoding: &Encoding,
-    critic: &Model,
-    most_rows: usize,
-) -> Result<Vec<f32>, Fault> {
-    if observations.len() <= most_rows {
-        let input = inputs::encoded(encoding, observations.iter().copied());
-        return Ok(critic.forward(&input).try_into_vec_as()?);
+    /// How much likelier the draws of these steps have become.
+    fn log_ratios(&self, rows: &[usize]) -> Result<Vec<f32>, Fault> {
+        let (Network { encoding, model, .. }, rollout) = (&self.actor.network, &self.rollout);
+        let outputs = rollout.outputs(rows.iter().copied(), (encoding, model, &self.memories[0]))?;
+        let outputs = HostVec::from(outputs).matrix(model.outputs(), &model.device());
+        let masks = Masks::of(rows.iter().map(|&row| rollout.observations.get(row)));
+        let [log_probs, _] = self.actor.log_prob_and_entropy(outputs, &inputs::rows(&rollout.draws, rows), &masks);
+        let log_probs: Vec<f32> = log_probs.try_into_vec_as()?;
+        Ok(log_probs.iter().zip(rows).map(|(new, &row)| new - rollout.log_probs[row]).collect())
     }
-    let (first, second) = observations.split_at(observations.len() / 2);
-    let half = |half| move || values_of(half, encoding, critic, most_rows);
-    let (first, second) = threads::join(half(first), half(second));
-    Ok([first?, second?].concat())
 }
 
 impl Agent for Ppo {
     fn act(&mut self, observations: &Batch, actions: &mut Batch) -> Result<(), Fault> {
+        if self.critic_memory.is_used() {
+            let (input, states) = (self.actor.network.input(observations.iter()), self.critic_memory.advance(observations.len()));
+            self.critic.step(input.rows(), states, &mut Vec::new())?;
+        }
         self.actor.act(observations, actions)
     }
 
     fn observe(&mut self, step: &Transition<'_>) -> Result<(), Fault> {
         let (draw, log_prob) = self.actor.drawn(step.env)?;
         self.rollout.push(step, draw, log_prob);
+        for (latest, all) in [&mut self.actor.memory, &mut self.critic_memory].into_iter().zip(&mut self.memories) {
+            latest.record(step.env, step.status != Status::Running, all);
+        }
         self.steps += 1;
         if self.rollout.len() < self.settings.rollout_size { Ok(()) } else { self.update() }
     }
 
     fn abandon_episodes(&mut self) {
         self.rollout.cut();
+        self.actor.memory.clear();
+        self.critic_memory.clear();
     }
 
     fn policy(&self) -> Policy {
@@ -405,7 +394,7 @@ impl Agent for Ppo {
 
 #[cfg(test)]
 mod tests {
-    use bellows_envs::{CartPole, Env, Status};
+    use bellows_envs::{CartPole, Env};
 
     use super::*;
     use crate::testing::{agent_for, assert_near};

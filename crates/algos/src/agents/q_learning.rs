@@ -4,6 +4,7 @@
 //! value of the best next action. A continuous observation is read through a grid of bins.
 
 use bellows_envs::{Batch, Purpose, Status, Stream, Transition, Value};
+use bellows_policy::apply_mask;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
@@ -76,7 +77,7 @@ pub(super) struct QLearning {
     episodes: u64,
     latest_error: f32,
     #[serde(skip)]
-    noisy_row: Vec<f32>,
+    row_buffer: Vec<f32>,
 }
 
 impl QLearning {
@@ -101,7 +102,7 @@ impl QLearning {
             steps: 0,
             episodes: 0,
             latest_error: 0.0,
-            noisy_row: Vec::new(),
+            row_buffer: Vec::new(),
             settings,
         })
     }
@@ -117,13 +118,15 @@ impl QLearning {
     /// An exploring action.
     #[inline(always)]
     pub(crate) fn choose(&mut self, observation: Value<'_>) -> usize {
-        let (mut values, noise) = (self.table.row(observation), self.noise() as f32);
-        if noise > 0.0 {
-            let mut blur =
-                |value| value + noise * self.exploration.sample::<f32, _>(StandardNormal);
-            self.noisy_row.clear();
-            self.noisy_row.extend(values.iter().map(|&value| blur(value)));
-            values = &self.noisy_row;
+        let (mut values, noise, mask) = (self.table.row(observation), self.noise() as f32, observation.mask());
+        if noise > 0.0 || mask.is_some() {
+            self.row_buffer.clear();
+            self.row_buffer.extend_from_slice(values);
+            for value in self.row_buffer.iter_mut().take_while(|_| noise > 0.0) {
+                *value += noise * self.exploration.sample::<f32, _>(StandardNormal);
+            }
+            apply_mask(&mut self.row_buffer, mask.unwrap_or_default());
+            values = &self.row_buffer;
         }
         epsilon_greedy(values, self.settings.epsilon.at(self.steps), &mut self.exploration)
     }
@@ -156,8 +159,13 @@ impl Agent for QLearning {
     }
 
     fn observe(&mut self, step: &Transition<'_>) -> Result<(), Fault> {
-        let best = self.table.row(step.next).iter().copied().fold(f32::NEG_INFINITY, f32::max);
-        self.learn(step, best)
+        let mut values = self.table.row(step.next);
+        if let Some(mask) = step.next.mask() {
+            values.clone_into(&mut self.row_buffer);
+            apply_mask(&mut self.row_buffer, mask);
+            values = &self.row_buffer;
+        }
+        self.learn(step, values.iter().copied().fold(f32::NEG_INFINITY, f32::max))
     }
 
     fn policy(&self) -> Policy {

@@ -13,7 +13,7 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Algorithm, Body, Fault, Head, Kinds, Network, Networks, ObservationScaler, Policy,
+    Agent, Algorithm, Body, Fault, Head, Kinds, Masks, Network, Networks, ObservationScaler, Policy,
     SettingError, Setup, acting::network::identity, epsilon_greedy, inputs, limits, read_loss,
 };
 
@@ -137,7 +137,7 @@ impl Agent for QNetwork {
         let action = HostVec::from(vec![step.action.index()]);
         model.upload(&[&input, &action, &reward, &discount, &next]);
 
-        let target = td_target(model.forward(&next), &reward, &discount);
+        let target = td_target(Masks::of([step.next].into_iter()).apply(model.forward(&next)), &reward, &discount);
         let (loss, gradient) = model.differentiate(|layer| {
             td_loss(layer.forward(&input), &action, target, None, Penalty::Squared)
         });
@@ -161,7 +161,7 @@ impl Agent for QNetwork {
     }
 
     fn adopt(&mut self, policy: &Policy) -> Result<(), SettingError> {
-        let is_linear = matches!(policy.body(), Body::Network(its) if its.model.head().config().hidden().is_empty());
+        let is_linear = matches!(policy.body(), Body::Network(its) if its.model.head().config().matrices().count() == 1);
         let is_unbiased = policy.values().is_ok_and(|values| {
             values.iter().rev().take(policy.body().outputs()).all(|&bias| bias == 0.0)
         });

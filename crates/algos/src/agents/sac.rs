@@ -8,7 +8,7 @@
 
 use bellows_envs::{Batch, Purpose, Stream, Transition, Value};
 use bellows_models::{
-    Activation, Adam, HostVec, MlpConfig, Soft, Stored, soft_loss, soft_target, squash, threads,
+    Activation, Adam, HostVec, MlpConfig, Soft, Stored, soft_loss, soft_target, squash,
 };
 use burn::tensor::Tensor;
 use rand::RngExt;
@@ -196,10 +196,8 @@ impl Sac {
         ]);
         let temperature = libm::expf(self.log_temperature);
         let rate = annealed(self.settings.learning_rate, self.settings.anneal_steps, self.steps);
-        let [first, second] = &mut self.critics;
-        for optimiser in [&mut self.optimiser, &mut first.optimiser, &mut second.optimiser] {
-            optimiser.learning_rate = rate;
-        }
+        self.optimiser.learning_rate = rate;
+        let [first, second] = &self.critics;
 
         let soft = Soft {
             critics: [&first.target, &second.target],
@@ -208,15 +206,11 @@ impl Sac {
             temperature,
         };
         let targets = soft_target(self.actor.model.forward(next), &soft, rewards, discounts);
-        let (_, loss) = threads::join_large(
-            rows.len() * first.online.head().config().parameter_count(),
-            || first.learn(&taken, &targets, self.settings.target_tau),
-            || second.learn(&taken, &targets, self.settings.target_tau),
-        );
+        let loss = Critic::learn_twins(&mut self.critics, &taken, &targets, [rate, self.settings.target_tau]);
         (self.latest_losses[1], self.latest_targets) = (Some(loss), Some(Stored(targets)));
 
         let soft = Soft {
-            critics: [&first.online, &second.online],
+            critics: self.critics.each_ref().map(|critic| &critic.online),
             observations: observations.vectors(),
             noise: &noise,
             temperature,
@@ -243,6 +237,7 @@ impl Agent for Sac {
             let noise = self.noise.draw(env, size, correlation, &mut self.exploration);
             let units =
                 (0..size).map(|index| squash(outputs[index], outputs[size + index], noise[index]));
+            self.action.clear();
             self.bounds.place(units, &mut self.action);
             actions.push(Value::Vector(&self.action));
         }
@@ -257,8 +252,7 @@ impl Agent for Sac {
         }
         self.steps += 1;
 
-        let warmed_up = self.steps > self.settings.learning_starts && !self.replay.is_empty();
-        if warmed_up && self.steps.is_multiple_of(self.settings.update_every) {
+        if self.replay.is_due(self.steps, [self.settings.learning_starts, self.settings.update_every])? {
             (0..self.settings.gradient_steps).try_for_each(|_| self.update())?;
         }
         Ok(())

@@ -7,7 +7,7 @@
 
 use bellows_envs::{Batch, Purpose, Stream, Transition, Value};
 use bellows_models::{
-    Activation, Adam, HostVec, MlpConfig, Model, Stored, tanh, td_target, threads,
+    Activation, Adam, HostVec, MlpConfig, Model, Stored, tanh, td_target,
 };
 use burn::tensor::Tensor;
 use rand::RngExt;
@@ -225,24 +225,17 @@ impl Td3 {
         self.actor.model.upload(&[observations, &taken, rewards, discounts, next, &noise]);
 
         let rate = annealed(self.settings.learning_rate, self.settings.anneal_steps, self.steps);
-        let [first, second] = &mut self.critics;
-        for optimiser in [&mut self.optimiser, &mut first.optimiser, &mut second.optimiser] {
-            optimiser.learning_rate = rate;
-        }
+        self.optimiser.learning_rate = rate;
+        let [first, second] = &self.critics;
         let slow = [&first.target, &second.target];
         let targets = targets(slow, self.target_actor.forward(next), &noise, batch);
-        let size = batch_size * first.online.head().config().parameter_count();
-        let (_, loss) = threads::join_large(
-            size,
-            || first.learn(&taken, &targets, target_tau),
-            || second.learn(&taken, &targets, target_tau),
-        );
+        let loss = Critic::learn_twins(&mut self.critics, &taken, &targets, [rate, target_tau]);
         (self.latest_losses[1], self.latest_targets) = (Some(loss), Some(Stored(targets)));
         self.updates += 1;
 
         if self.updates.is_multiple_of(self.settings.policy_delay) {
             let (loss, gradient) = self.actor.model.differentiate(|actor| {
-                actor_loss(&first.online, actor.forward(observations), observations.vectors())
+                actor_loss(&self.critics[0].online, actor.forward(observations), observations.vectors())
             });
             self.optimiser.step(&mut self.actor.model, gradient);
             self.target_actor.polyak_update(&self.actor.model, target_tau as f32);
@@ -262,6 +255,7 @@ impl Agent for Td3 {
                 true => tanh(noise),
                 false => tanh(output) + action_noise as f32 * noise,
             };
+            self.action.clear();
             self.bounds.place(outputs.iter().zip(noise).map(unit), &mut self.action);
             actions.push(Value::Vector(&self.action));
         }
@@ -276,8 +270,7 @@ impl Agent for Td3 {
         }
         self.steps += 1;
 
-        let warmed_up = self.steps > self.settings.learning_starts && !self.replay.is_empty();
-        if warmed_up && self.steps.is_multiple_of(self.settings.update_every) {
+        if self.replay.is_due(self.steps, [self.settings.learning_starts, self.settings.update_every])? {
             (0..self.settings.gradient_steps).for_each(|_| self.update());
         }
         Ok(())
@@ -343,6 +336,7 @@ mod tests {
                 rewards: vec![1.0; 3].into(),
                 discounts: vec![0.5, 0.5, 0.0].into(),
                 next: seen(),
+                next_masks: Default::default(),
             };
             // The next actions are 0.5 and, clamped, 1. They are worth min(2, 1.5) and min(6, 7).
             let noise = vec![0.5, 3.0, 0.0].into();

@@ -7,10 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Moments,
+    frame_pool::FramePool,
     n_step::{Experience, NStep},
     slot,
 };
-use crate::{Encoding, Fault, SettingError, inputs, limits};
+use crate::{Encoding, Fault, Masks, SettingError, inputs, limits};
+
+/// So many experiences show how much memory their frames will take.
+const TELLING_EXPERIENCES: usize = 1000;
 
 /// Experiences, a row each, as networks read them.
 pub struct Minibatch {
@@ -24,6 +28,8 @@ pub struct Minibatch {
     pub discounts: HostVec,
     /// The observation after those steps, encoded.
     pub next: HostBatch,
+    /// The actions that are allowed there.
+    pub next_masks: Masks,
 }
 
 /// The latest `capacity` experiences. It takes memory only as it fills.
@@ -41,6 +47,8 @@ pub struct Replay {
     empty_window: NStep,
     /// Of all rewards so far, if they are scaled.
     rewards: Option<Moments>,
+    /// With one, `observations` and `next` are packed.
+    pool: Option<FramePool>,
 }
 
 impl Replay {
@@ -55,14 +63,19 @@ impl Replay {
         SettingError::unless_in("n_step", n_step, 1..=1000)?;
         SettingError::unless_in("replay_size", replay_size, 1..=100_000_000)?;
         SettingError::unless_holds_batch("replay_size", replay_size, batch_size)?;
-        limits::buffer("replay_size", replay_size as u64, spec)?;
+        let pool = FramePool::new(&spec.observations);
+        let observations = pool.as_ref().map_or(spec.observations.clone(), FramePool::packed_space);
+        let stored = Spec { observations, ..spec.clone() };
+        let bytes = limits::step_bytes(&stored) + pool.as_ref().map_or(0, FramePool::bytes_of_frames);
+        limits::buffer("replay_size", replay_size as u64, bytes)?;
         Ok(Self {
+            pool,
             capacity: replay_size,
             cursor: 0,
-            observations: Batch::new(&spec.observations),
+            observations: Batch::new(&stored.observations),
             actions: Batch::new(&spec.actions),
             returns: Vec::new(),
-            next: Batch::new(&spec.observations),
+            next: Batch::new(&stored.observations),
             windows: Vec::new(),
             empty_window: NStep::new(n_step, gamma, spec),
             rewards: None,
@@ -91,6 +104,16 @@ impl Replay {
         self.returns.is_empty()
     }
 
+    /// Whether a round of updates is due after so many `steps`, by the settings of those names.
+    /// Fails once the frames so far show that a full replay would pass the limit on memory.
+    #[inline]
+    pub fn is_due(&self, steps: u64, [learning_starts, update_every]: [u64; 2]) -> Result<bool, Fault> {
+        if let Some(pool) = self.pool.as_ref().filter(|_| self.returns.len() >= TELLING_EXPERIENCES) {
+            limits::buffer("replay_size", self.capacity as u64, pool.bytes() / self.returns.len())?;
+        }
+        Ok(steps > learning_starts && !self.is_empty() && steps.is_multiple_of(update_every))
+    }
+
     /// Stores each return that `step` completes, and tells `stored` its row.
     pub fn push(&mut self, step: &Transition<'_>, stored: impl FnMut(usize)) {
         self.store(step, false, stored);
@@ -105,9 +128,18 @@ impl Replay {
     fn store(&mut self, step: &Transition<'_>, cuts: bool, mut stored: impl FnMut(usize)) {
         self.rewards.iter_mut().for_each(|rewards| rewards.add([step.reward].into_iter()));
         let mut complete = |experience: Experience<'_>| {
-            self.observations.put(self.cursor, experience.observation);
+            for (all, new) in [(&mut self.observations, experience.observation), (&mut self.next, experience.next)] {
+                let Some(pool) = &mut self.pool else {
+                    all.put(self.cursor, new);
+                    continue;
+                };
+                let packed = pool.pack(new);
+                if self.cursor < all.len() {
+                    pool.release(all.get(self.cursor));
+                }
+                all.put(self.cursor, packed.value());
+            }
             self.actions.put(self.cursor, experience.action);
-            self.next.put(self.cursor, experience.next);
             *slot(&mut self.returns, self.cursor, || [0.0; 2]) =
                 [experience.reward, experience.discount];
             stored(self.cursor);
@@ -132,7 +164,11 @@ impl Replay {
 
     /// The experiences of these `rows`.
     pub fn minibatch(&self, rows: &[usize], encoding: &Encoding) -> Minibatch {
-        let input = |from: &Batch| inputs::encoded_rows(encoding, from, rows);
+        let input = |from: &Batch| {
+            let Some(pool) = &self.pool else { return inputs::encoded_rows(encoding, from, rows) };
+            let whole = Vec::from_iter(rows.iter().map(|&row| pool.unpack(from.get(row))));
+            inputs::encoded(encoding, whole.iter().map(|record| record.value()))
+        };
         let (returns, scale) =
             (rows.iter().map(|&row| self.returns[row]), self.reward_unit().recip());
         Minibatch {
@@ -141,6 +177,7 @@ impl Replay {
             rewards: returns.clone().map(|[reward, _]| reward * scale).collect(),
             discounts: returns.map(|[_, discount]| discount).collect(),
             next: input(&self.next),
+            next_masks: Masks::of(rows.iter().map(|&row| self.next.get(row))),
         }
     }
 }
@@ -149,7 +186,7 @@ impl Replay {
 mod tests {
     use std::collections::BTreeSet;
 
-    use bellows_envs::{Purpose, Seed, Status};
+    use bellows_envs::{Field, FrameStack, Purpose, Record, Seed, Space, Status};
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
@@ -173,6 +210,27 @@ mod tests {
         replay.push(&step(2, 0, 4.0, 3, Status::Terminated), |_| ());
         assert_eq!(replay.returns, [[1.0, 0.5], [-98.0, 0.0], [4.0, 0.0]]);
         assert_eq!(replay.next, Batch::Indices(vec![1, 3, 3]));
+    }
+
+    #[test]
+    fn each_frame_is_stored_once_and_comes_back_where_the_replay_wraps() {
+        let fields = vec![Field::bytes("", &[8, 8])];
+        let (mut seen, single) = (Record::new(&fields), Space::Fields(fields));
+        let spec = Spec { observations: single.stacked(4), ..discrete(1, 1) };
+        let (mut replay, mut stack) = (Replay::new([10, 1, 1], 0.9, &spec).unwrap(), FrameStack::new(&single, 4));
+        stack.push(0, seen.value());
+        for time in 1..=25 {
+            let before = Batch::from(stack.get(0).unwrap());
+            seen.bytes_mut("").fill(time);
+            let (observation, next) = (before.get(0), stack.push(0, seen.value()));
+            replay.push(&Transition { observation, next, ..step(0, 0, 0.0, 0, Status::Running) }, |_| ());
+        }
+        // The steps to times 16 to 25 show the frames from 12 on.
+        assert_eq!(replay.pool.as_ref().unwrap().bytes(), 14 * 64);
+        let batch = replay.minibatch(&[4, 5], &Encoding::neutral(&spec.observations));
+        let times = |input: &HostBatch| Vec::from_iter(input.vectors().iter().step_by(64).map(|x| (x * 255.0).round() as u8));
+        assert_eq!(times(&batch.observations), [21, 22, 23, 24, 12, 13, 14, 15]);
+        assert_eq!(times(&batch.next), [22, 23, 24, 25, 13, 14, 15, 16]);
     }
 
     proptest! {

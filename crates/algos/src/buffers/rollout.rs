@@ -1,9 +1,15 @@
 //! The steps that an on-policy update learns from, and their advantages.
 
 use bellows_envs::{Batch, Spec, Status, Transition, Value};
+use bellows_models::{Model, Sequences, threads};
 use serde::{Deserialize, Serialize};
 
-use super::slot;
+use super::{Moments, slot};
+use crate::{Encoding, Fault, Memory, inputs};
+
+/// Outputs are found for about this many inputs at a time, which stay in the cache.
+const INPUTS_AT_ONCE: usize = 1 << 18;
+const ROWS_AT_ONCE: usize = 300;
 
 /// Steps of any number of environments, in the order in which they came.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -75,16 +81,58 @@ impl Rollout {
         }
     }
 
+    /// The steps that timed out, in order.
+    pub fn cut_rows(&self) -> impl Iterator<Item = usize> {
+        (0..self.len()).filter(|&row| self.marks[row].1 == Status::Truncated)
+    }
+
     /// The observations that time-outs led to, in order.
     pub fn cut_observations(&self) -> Vec<Value<'_>> {
-        let rows = self.marks.iter().enumerate();
-        rows.filter(|(_, mark)| mark.1 == Status::Truncated)
-            .map(|(row, _)| self.next.get(row))
-            .collect()
+        self.cut_rows().map(|row| self.next.get(row)).collect()
+    }
+
+    /// The outputs of `model` for these steps, from the states that `memory` holds for them.
+    pub fn outputs(
+        &self,
+        rows: impl Iterator<Item = usize> + Clone,
+        (encoding, model, memory): (&Encoding, &Model, &Memory),
+    ) -> Result<Vec<f32>, Fault> {
+        let observations = Vec::from_iter(rows.clone().map(|row| self.observations.get(row)));
+        outputs(&observations, &memory.before(rows), encoding, model)
+    }
+
+    /// Likewise for the [observations that time-outs led to](Self::cut_observations).
+    pub fn cut_outputs(
+        &self,
+        (encoding, model, memory): (&Encoding, &Model, &Memory),
+    ) -> Result<Vec<f32>, Fault> {
+        outputs(&self.cut_observations(), &memory.after(self.cut_rows()), encoding, model)
+    }
+
+    /// The rows of each episode that it holds a part of, in pieces of at most `longest`.
+    pub fn sequences(&self, longest: usize) -> Vec<Vec<usize>> {
+        let (mut sequences, mut open) = (Vec::<Vec<usize>>::new(), Vec::new());
+        for (row, &(env, status)) in self.marks.iter().enumerate() {
+            let open = slot(&mut open, env, || None);
+            let at = *open.get_or_insert(sequences.len());
+            let rows = slot(&mut sequences, at, Vec::new);
+            rows.push(row);
+            open.take_if(|_| status != Status::Running || rows.len() == longest);
+        }
+        sequences
+    }
+
+    /// Divides the rewards by the spread of their discounted sums so far, and returns that unit.
+    /// `returns` counts those sums, and `sums` carries each environment's on.
+    pub fn scale_rewards(&mut self, gamma: f32, returns: &mut Moments, sums: &mut Vec<f32>) -> f32 {
+        returns.add(self.running_returns(gamma, sums).into_iter());
+        let unit = if returns.varies() { returns.divisor() } else { returns.size() };
+        self.rewards.iter_mut().for_each(|reward| *reward /= unit);
+        unit
     }
 
     /// For each step, the discounted sum of its episode's rewards so far, which `sums` carries on.
-    pub fn running_returns(&self, gamma: f32, sums: &mut Vec<f32>) -> Vec<f32> {
+    fn running_returns(&self, gamma: f32, sums: &mut Vec<f32>) -> Vec<f32> {
         let steps = self.marks.iter().zip(&self.rewards);
         let sum_to = |(&(env, status), reward): (&(usize, Status), &f32)| {
             let sum = slot(sums, env, || 0.0);
@@ -121,6 +169,30 @@ impl Rollout {
         }
         advantages
     }
+}
+
+/// One step of `model` from each of `states`.
+fn outputs(
+    observations: &[Value<'_>],
+    states: &[f32],
+    encoding: &Encoding,
+    model: &Model,
+) -> Result<Vec<f32>, Fault> {
+    let rows = observations.len();
+    if rows == 0 {
+        return Ok(Vec::new());
+    } else if rows <= (INPUTS_AT_ONCE / encoding.width()).clamp(32, ROWS_AT_ONCE) {
+        let input = inputs::encoded(encoding, observations.iter().copied());
+        let batch_sizes = &[rows];
+        let sequences = Some(Sequences { batch_sizes, states });
+        return Ok(model.unroll((&input).into(), sequences).try_into_vec_as()?);
+    }
+    let (observations, states) = (observations.split_at(rows / 2), states.split_at(rows / 2 * model.memory()));
+    let (first, second) = threads::join(
+        || outputs(observations.0, states.0, encoding, model),
+        || outputs(observations.1, states.1, encoding, model),
+    );
+    Ok([first?, second?].concat())
 }
 
 #[cfg(test)]

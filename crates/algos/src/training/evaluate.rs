@@ -121,6 +121,7 @@ impl<'a> Stage<'a> {
         let (mut actions, mut noise) = (Batch::zeros(&spec.actions, copies.end), Vec::new());
 
         let mut running = Vec::from_iter(copies.clone());
+        policy.reset();
         runner.reset(self.envs, &running)?;
         while !running.is_empty() {
             if watcher(*steps).is_break() {
@@ -132,7 +133,7 @@ impl<'a> Stage<'a> {
                 seen.push(runner.observations().get(copy));
                 policy.draw_noise(&mut dice[copy - first], &mut noise);
             }
-            policy.act_with(&seen, &noise, &mut chosen)?;
+            policy.act_with(&seen, |row| running[row] - first, &noise, &mut chosen)?;
             running.iter().zip(chosen.iter()).for_each(|(&copy, action)| actions.put(copy, action));
             runner.step(self.envs, &running, &actions)?;
             for &copy in &running {
@@ -141,6 +142,7 @@ impl<'a> Stage<'a> {
             *steps += running.len() as u64;
             running.retain(|&copy| runner.is_running(copy));
         }
+        policy.reset();
         let played = copies.map(|copy| {
             let episode = runner.episode(copy);
             let is_unfinished = runner.was_cut(copy) && episode.length < spec.step_limit;

@@ -17,26 +17,28 @@ use super::{
     traits::{Differentiable, Kernel, evaluate, run_mlp},
 };
 use crate::{
-    MlpConfig, Rows,
-    ops::mlp::kernel::{self as mlp, Tape},
+    MlpConfig, Rows, Sequences,
+    ops::mlp::pass::{self as mlp, Tape},
 };
 
 impl<B: Host, C: CheckpointStrategy> Differentiable for Autodiff<B, C> {
     fn mlp(
         parameters: FloatTensor<Self>,
         input: FloatTensor<Self>,
-        config: &MlpConfig,
+        sequences: Option<Sequences<'_>>,
+    config: &MlpConfig,
     ) -> FloatTensor<Self> {
         let nodes = [parameters.node(), input.node()];
-        track_mlp::<B, C, 2>(nodes, parameters, Rows::Dense(&B::read(input.primitive())), config)
+        track_mlp::<B, C, 2>(nodes, parameters, Rows::Dense(&B::read(input.primitive())), sequences, config)
     }
 
     fn mlp_of_rows(
         parameters: FloatTensor<Self>,
         rows: Rows<'_>,
-        config: &MlpConfig,
+        sequences: Option<Sequences<'_>>,
+    config: &MlpConfig,
     ) -> FloatTensor<Self> {
-        track_mlp::<B, C, 1>([parameters.node()], parameters, rows, config)
+        track_mlp::<B, C, 1>([parameters.node()], parameters, rows, sequences, config)
     }
 
     fn unary(first: FloatTensor<Self>, kernel: Kernel<'_, 1>) -> FloatTensor<Self> {
@@ -56,9 +58,10 @@ fn track_mlp<B: Host, C: CheckpointStrategy, const N: usize>(
     nodes: [NodeGuard; N],
     parameters: FloatTensor<Autodiff<B, C>>,
     input: Rows<'_>,
+    sequences: Option<Sequences<'_>>,
     config: &MlpConfig,
 ) -> FloatTensor<Autodiff<B, C>> {
-    let (output, tape) = run_mlp::<B, _>(mlp::forward, parameters.primitive(), input, config);
+    let (output, tape) = run_mlp::<B, _>(mlp::forward, parameters.primitive(), input, sequences, config);
     match Backward::<B, N>::prepare::<C>(MlpBackward, nodes).compute_bound().stateful() {
         OpsKind::Tracked(node) => node.finish((parameters.into_primitive(), tape), output),
         OpsKind::UnTracked(node) => node.finish(output),

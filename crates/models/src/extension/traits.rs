@@ -7,7 +7,7 @@ use super::{
     host::{Host, recycle, write_aligned},
 };
 use crate::{
-    MlpConfig, Rows,
+    MlpConfig, Rows, Sequences,
     definition::AdamStep,
     ops::{mlp, update},
 };
@@ -20,12 +20,14 @@ pub trait Differentiable: Backend {
     fn mlp(
         parameters: FloatTensor<Self>,
         input: FloatTensor<Self>,
+        sequences: Option<Sequences<'_>>,
         config: &MlpConfig,
     ) -> FloatTensor<Self>;
 
     fn mlp_of_rows(
         parameters: FloatTensor<Self>,
         rows: Rows<'_>,
+        sequences: Option<Sequences<'_>>,
         config: &MlpConfig,
     ) -> FloatTensor<Self>;
 
@@ -57,14 +59,15 @@ pub trait Untracked: Backend {
 
 /// The network's output, and what `pass` keeps.
 pub fn run_mlp<B: Host, T>(
-    pass: fn(&[f32], Rows<'_>, &MlpConfig, &mut [f32]) -> T,
+    pass: impl Fn(&[f32], Rows<'_>, Option<Sequences<'_>>, &MlpConfig, &mut [f32]) -> T,
     parameters: &FloatTensor<B>,
     input: Rows<'_>,
+    sequences: Option<Sequences<'_>>,
     config: &MlpConfig,
 ) -> (FloatTensor<B>, T) {
     let rows = input.count(config.inputs());
     let mut output = vec![0.0; rows * config.outputs()];
-    let kept = pass(&B::read(parameters), input, config, &mut output);
+    let kept = pass(&B::read(parameters), input, sequences, config, &mut output);
     (B::wrap(output, &[rows, config.outputs()]), kept)
 }
 
@@ -83,17 +86,19 @@ impl<B: Host> Differentiable for B {
     fn mlp(
         parameters: FloatTensor<B>,
         input: FloatTensor<B>,
+        sequences: Option<Sequences<'_>>,
         config: &MlpConfig,
     ) -> FloatTensor<B> {
-        run_mlp::<B, _>(mlp::kernel::infer, &parameters, Rows::Dense(&B::read(&input)), config).0
+        run_mlp::<B, _>(mlp::pass::infer, &parameters, Rows::Dense(&B::read(&input)), sequences, config).0
     }
 
     fn mlp_of_rows(
         parameters: FloatTensor<B>,
         rows: Rows<'_>,
+        sequences: Option<Sequences<'_>>,
         config: &MlpConfig,
     ) -> FloatTensor<B> {
-        run_mlp::<B, _>(mlp::kernel::infer, &parameters, rows, config).0
+        run_mlp::<B, _>(mlp::pass::infer, &parameters, rows, sequences, config).0
     }
 
     fn unary(first: FloatTensor<B>, kernel: Kernel<'_, 1>) -> FloatTensor<B> {

@@ -4,16 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-/// What follows each hidden layer.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Activation {
-    /// `max(x, 0)`.
-    #[default]
-    Relu,
-    /// The hyperbolic tangent.
-    Tanh,
-}
+use super::{Activation, Layer, Trunk, TrunkConfig};
 
 /// The shape of a network: the widths of its input, each hidden layer, and its output.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,25 +14,16 @@ pub struct MlpConfig {
     activation: Activation,
     biased: bool,
     constant_outputs: usize,
-}
-
-/// One dense layer: a row-major `[inputs + 1, outputs]` matrix whose last row is the bias.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Layer {
-    /// The number of inputs.
-    pub inputs: usize,
-    /// The number of outputs.
-    pub outputs: usize,
-    /// What follows it: nothing, for the last layer.
-    pub activation: Option<Activation>,
-    start: usize,
+    /// The first of the widths is that of its features.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    trunk: Option<Arc<Trunk>>,
 }
 
 impl MlpConfig {
     /// Layers with biases and ReLU.
     pub fn new(inputs: usize, hidden: &[usize], outputs: usize) -> Self {
         let widths: Arc<[usize]> = [&[inputs], hidden, &[outputs]].concat().into();
-        Self { widths, activation: Activation::Relu, biased: true, constant_outputs: 0 }
+        Self { widths, activation: Activation::Relu, biased: true, constant_outputs: 0, trunk: None }
     }
 
     /// The same with another activation.
@@ -60,19 +42,47 @@ impl MlpConfig {
         Self { constant_outputs: count, ..self }
     }
 
-    /// The same hidden layers under `outputs` ordinary outputs.
-    pub fn with_outputs(&self, outputs: usize) -> Self {
-        let widths = Self::new(self.inputs(), self.hidden(), outputs).widths;
-        Self { widths, constant_outputs: 0, ..*self }
+    /// The same layers behind a trunk, whose inputs become the network's.
+    pub fn with_trunk(self, config: TrunkConfig) -> Self {
+        let (trunk, layers) = (Trunk::from(config), (self.hidden(), self.outputs()));
+        let widths = Self::new(trunk.outputs(), layers.0, layers.1).widths;
+        Self { widths, trunk: (trunk.parameter_count() > 0).then(|| trunk.into()), ..self }
     }
 
-    /// The same outputs behind other layers.
+    /// The same hidden layers under `outputs` ordinary outputs.
+    pub fn with_outputs(&self, outputs: usize) -> Self {
+        let widths = Self::new(self.features(), self.hidden(), outputs).widths;
+        Self { widths, constant_outputs: 0, ..self.clone() }
+    }
+
+    /// The same outputs behind other layers, and no trunk.
     pub fn with_layers(&self, inputs: usize, hidden: &[usize]) -> Self {
-        Self { widths: Self::new(inputs, hidden, self.outputs()).widths, ..*self }
+        Self { widths: Self::new(inputs, hidden, self.outputs()).widths, trunk: None, ..*self }
+    }
+
+    /// The same for other inputs, which hold no picture.
+    pub fn with_inputs(&self, inputs: usize) -> Self {
+        let trunk = self.trunk().map(|trunk| trunk.config().clone()).unwrap_or_default();
+        self.clone().with_trunk(TrunkConfig { inputs, pictures: Vec::new(), ..trunk })
+    }
+
+    /// What stands between the input and the layers.
+    pub fn trunk(&self) -> Option<&Trunk> {
+        self.trunk.as_deref()
+    }
+
+    /// The width of the state that it carries from step to step: 0 without memory.
+    pub fn memory(&self) -> usize {
+        self.trunk().map_or(0, |trunk| trunk.config().memory)
     }
 
     /// The width of the input.
     pub fn inputs(&self) -> usize {
+        self.trunk().map_or(self.features(), |trunk| trunk.config().inputs)
+    }
+
+    /// The width of what the first layer reads.
+    pub fn features(&self) -> usize {
         self.widths[0]
     }
 
@@ -103,12 +113,18 @@ impl MlpConfig {
 
     /// The layers, from input to output.
     pub fn layers(&self) -> impl DoubleEndedIterator<Item = Layer> + ExactSizeIterator {
-        (0..self.widths.len() - 1).map(|index| Layer {
+        let first = self.trunk().map_or(0, Trunk::parameter_count);
+        (0..self.widths.len() - 1).map(move |index| Layer {
             inputs: self.widths[index],
             outputs: self.widths[index + 1],
             activation: (index + 2 < self.widths.len()).then_some(self.activation),
-            start: self.widths[..=index].windows(2).map(|pair| (pair[0] + 1) * pair[1]).sum(),
+            start: (self.widths[..=index].windows(2)).fold(first, |start, pair| start + (pair[0] + 1) * pair[1]),
         })
+    }
+
+    /// The matrices of the trunk, and then the layers.
+    pub fn matrices(&self) -> impl Iterator<Item = Layer> {
+        self.trunk().into_iter().flat_map(Trunk::matrices).chain(self.layers())
     }
 
     /// The layer that gives the outputs.
@@ -128,23 +144,6 @@ impl MlpConfig {
                 row[self.constant_outputs()].fill(0.0);
             }
         }
-    }
-}
-
-impl Layer {
-    /// Where the `[inputs, outputs]` weights lie.
-    pub fn weights(&self) -> Range<usize> {
-        self.start..self.start + self.inputs * self.outputs
-    }
-
-    /// Where the biases lie.
-    pub fn biases(&self) -> Range<usize> {
-        self.weights().end..self.weights().end + self.outputs
-    }
-
-    /// Where the weights and the biases after them lie.
-    pub fn all(&self) -> Range<usize> {
-        self.start..self.biases().end
     }
 }
 

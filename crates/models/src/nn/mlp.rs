@@ -10,17 +10,17 @@ use rand::{Rng, RngExt};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 use crate::{
-    Constant, HostBatch, Input, MlpConfig, Rows, Stored, extension, host,
+    Constant, HostBatch, Input, MlpConfig, Rows, Sequences, Stored, extension, host,
     ops::{
         self,
         mlp::{
             definition::{self, Parts},
-            kernel,
+            pass,
         },
     },
 };
 
-/// Dense layers with an activation between them.
+/// Dense layers with an activation between them, behind a [`Trunk`](crate::Trunk) if the shape has one.
 ///
 /// All parameters lie in one tensor, laid out by [`MlpConfig`], so that Burn keeps the books for one
 /// operation per pass instead of several per layer. A clone shares them until either side changes.
@@ -41,6 +41,7 @@ impl Mlp {
     /// The weights come from `stream`, so they are the same on every backend.
     pub fn new(config: MlpConfig, stream: &mut impl Rng, device: &Device) -> Self {
         let mut values = vec![0.0; config.parameter_count()];
+        config.trunk().into_iter().for_each(|trunk| trunk.initialise(&mut values, stream));
         for layer in config.layers() {
             let bound = (6.0 / (layer.inputs + layer.outputs) as f32).sqrt();
             values[layer.weights()].fill_with(|| stream.random_range(-bound..bound));
@@ -94,7 +95,7 @@ impl Mlp {
         config: MlpConfig,
         weight: impl FnMut(usize, usize) -> f32,
     ) -> Self {
-        assert!(config.inputs() == self.config.inputs() && config.hidden() == self.config.hidden());
+        assert!(config.with_outputs(1).layers().eq(self.config.with_outputs(1).layers()));
         let (parameters, last) = (self.parameters().val(), self.config.last_layer());
         let mixer = Self::linear([last.outputs, config.outputs()], weight, &parameters.device());
         let layer = parameters.clone().slice(last.all()).reshape([last.inputs + 1, last.outputs]);
@@ -134,11 +135,16 @@ impl Mlp {
         }
     }
 
-    /// Maps a batch to `[batch, outputs]`.
+    /// Maps a batch to `[batch, outputs]`. With memory, each row starts an episode.
     pub fn forward<'a>(&self, input: impl Into<Input<'a>>) -> Tensor<2> {
+        self.unroll(input.into(), None)
+    }
+
+    /// [`forward`](Self::forward) for rows that are steps of `sequences`.
+    pub fn unroll(&self, input: Input<'_>, sequences: Option<Sequences<'_>>) -> Tensor<2> {
         match &self.parts {
-            Some(parts) => definition::layers(parts.clone(), input.into(), &self.config),
-            None => ops::mlp::mlp(self.parameters().val(), input.into(), &self.config),
+            Some(parts) => definition::network(parts.clone(), input, sequences, &self.config).0,
+            None => ops::mlp::mlp(self.parameters().val(), input, sequences, &self.config),
         }
     }
 
@@ -146,17 +152,38 @@ impl Mlp {
     ///
     /// On a CPU backend it reads the weights where they lie, and allocates no buffer.
     pub fn infer(&self, input: Rows<'_>, output: &mut Vec<f32>) -> Result<(), TensorReadError> {
-        let rows = input.count(self.config.inputs());
-        output.resize(rows * self.config.outputs(), 0.0);
-        let on_host =
-            |parameters: &[f32]| drop(kernel::infer(parameters, input, &self.config, output));
-        if self.in_place(on_host).is_none() {
-            let parameters = self.parameters().val().without_autodiff();
-            let input = match input {
-                Rows::Dense(values) => HostBatch::Vectors(values.to_vec().into()),
-                Rows::OneHot(hot) => HostBatch::Indices(hot.to_vec().into()),
-            };
-            *output = ops::mlp::mlp(parameters, (&input).into(), &self.config).try_into_vec_as()?;
+        self.step(input, &mut [], output)
+    }
+
+    /// [`infer`](Self::infer), which also moves each row's memory on from its `states`.
+    #[inline]
+    pub fn step(
+        &self,
+        input: Rows<'_>,
+        states: &mut [f32],
+        output: &mut Vec<f32>,
+    ) -> Result<(), TensorReadError> {
+        let (config, rows) = (&self.config, input.count(self.config.inputs()));
+        output.resize(rows * config.outputs(), 0.0);
+        let batch_sizes = &[rows];
+        let sequences = (!states.is_empty()).then_some(Sequences { batch_sizes, states });
+        let on_host = |parameters: &[f32]| pass::infer(parameters, input, sequences, config, output);
+        match self.in_place(on_host) {
+            Some(Some(trunk)) if sequences.is_some() => states.copy_from_slice(trunk.features()),
+            Some(_) => {}
+            None => {
+                let parts = definition::split(&self.parameters().val().without_autodiff(), config);
+                let input = match input {
+                    Rows::Dense(values) => HostBatch::Vectors(values.to_vec().into()),
+                    Rows::OneHot(hot) => HostBatch::Indices(hot.to_vec().into()),
+                };
+                let (outputs, features) =
+                    definition::network(parts, (&input).into(), sequences, config);
+                *output = outputs.try_into_vec_as()?;
+                if let Some(features) = features.filter(|_| sequences.is_some()) {
+                    states.copy_from_slice(&features.try_into_vec_as()?);
+                }
+            }
         }
         Ok(())
     }

@@ -1,13 +1,17 @@
-//! Networks: the built-in perceptron, a user's own module, and the two in a row.
+//! Networks: the built-in layers with their trunk, a user's own module, and the two in a row.
 
 mod config;
 mod input;
+mod layer;
 mod mlp;
 mod model;
 mod module;
+mod trunk;
 
-pub use config::{Activation, Layer, MlpConfig};
-pub use input::{Input, Rows};
+pub use config::MlpConfig;
+pub use layer::{Activation, Layer};
+pub use trunk::{Block, PictureConfig, Segment, Trunk, TrunkConfig};
+pub use input::{Input, Rows, Sequences};
 pub use mlp::Mlp;
 pub use model::{Gradient, Model};
 pub use module::{Blueprint, Forward, Origin, UserModule};

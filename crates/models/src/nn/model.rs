@@ -1,11 +1,11 @@
 //! What an agent trains: the built-in layers, behind a user's module if there is one.
 
-use burn::tensor::{Device, Tensor, TensorData, TensorReadError};
+use burn::tensor::{Device, Tensor, TensorReadError};
 use rand::Rng;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
-use super::{Blueprint, Input, Mlp, MlpConfig, Rows, UserModule};
-use crate::{Constant, HostBatch, Stored, ops::update::blend};
+use super::{Blueprint, Input, Mlp, MlpConfig, Rows, Sequences, UserModule};
+use crate::{Constant, Stored, ops::update::blend};
 
 /// A network from inputs to outputs.
 ///
@@ -66,9 +66,11 @@ impl Model {
             ));
         } else if module.tensors().is_empty() {
             return Err("has no parameters".into());
+        } else if module.origin().outputs > 0 && config.memory() > 0 {
+            return Err("is the whole network, which leaves no place for `memory`; add it as an encoder".into());
         }
         let head = if module.origin().outputs == 0 {
-            Mlp::new(config.with_layers(features, config.hidden()), stream, device)
+            Mlp::new(config.with_inputs(features), stream, device)
         } else {
             let (fixed, outputs) = (config.with_layers(features, &[]), config.outputs());
             let identity = (0..fixed.parameter_count())
@@ -128,43 +130,43 @@ impl Model {
         self.head.upload(constants);
     }
 
-    /// Maps a batch to `[batch, outputs]`.
+    /// The width of the state that it carries from step to step: 0 without memory.
+    pub fn memory(&self) -> usize {
+        self.head.config().memory()
+    }
+
+    /// Maps a batch to `[batch, outputs]`. With memory, each row starts an episode.
     #[inline]
     pub fn forward<'a>(&self, input: impl Into<Input<'a>>) -> Tensor<2> {
-        let Some(module) = &self.module else { return self.head.forward(input) };
-        let input = match input.into() {
-            Input::Tensor(input) => input,
-            Input::HostBatch(HostBatch::Vectors(values)) => {
-                values.matrix(self.inputs(), &self.device())
-            }
-            Input::HostBatch(indices) => self.dense(indices.rows()),
-        };
-        self.head.forward(module.forward(if self.is_tracked { input.autodiff() } else { input }))
+        self.unroll(input.into(), None)
+    }
+
+    /// [`forward`](Self::forward) for rows that are steps of `sequences`.
+    #[inline]
+    pub fn unroll(&self, input: Input<'_>, sequences: Option<Sequences<'_>>) -> Tensor<2> {
+        let Some(module) = &self.module else { return self.head.unroll(input, sequences) };
+        let input = input.into_tensor(self.inputs(), &self.device());
+        let features = module.forward(if self.is_tracked { input.autodiff() } else { input });
+        self.head.unroll(features.into(), sequences)
     }
 
     /// [`forward`](Self::forward) for acting: rows of `input` in, rows of `output` out.
     #[inline]
     pub fn infer(&self, input: Rows<'_>, output: &mut Vec<f32>) -> Result<(), TensorReadError> {
-        if self.module.is_none() {
-            return self.head.infer(input, output);
-        }
-        *output = self.forward(self.dense(input)).try_into_vec_as()?;
-        Ok(())
+        self.step(input, &mut [], output)
     }
 
-    fn dense(&self, input: Rows<'_>) -> Tensor<2> {
-        let (inputs, rows) = (self.inputs(), input.count(self.inputs()));
-        let values = match input {
-            Rows::Dense(values) => values.to_vec(),
-            Rows::OneHot(hot) => hot
-                .iter()
-                .flat_map(|&hot| (0..inputs).map(move |at| f32::from(at == hot)))
-                .collect(),
-        };
-        Tensor::from_data(
-            TensorData::new(values, [rows, inputs]),
-            &self.device().without_autodiff(),
-        )
+    /// [`infer`](Self::infer), which also moves each row's memory on from its `states`.
+    #[inline]
+    pub fn step(
+        &self,
+        input: Rows<'_>,
+        states: &mut [f32],
+        output: &mut Vec<f32>,
+    ) -> Result<(), TensorReadError> {
+        let Some(module) = &self.module else { return self.head.step(input, states, output) };
+        let features = module.forward(input.tensor(self.inputs(), &self.device()));
+        self.head.step(Rows::Dense(&features.try_into_vec_as()?), states, output)
     }
 
     /// The value of `loss` for this model, and its gradient.

@@ -28,6 +28,34 @@ pub fn padded(columns: usize) -> usize {
     columns.next_multiple_of(if columns <= BLOCK / 2 { LINE } else { BLOCK })
 }
 
+/// Fills `out`, whose rows have no padding, with `left * right`.
+pub fn multiply_into(
+    out: &mut [f32],
+    [columns, depth]: [usize; 2],
+    left: Matrix<'_>,
+    is_sparse: bool,
+    right: Matrix<'_>,
+) {
+    Product {
+        rows: out.len() / columns,
+        columns,
+        depth,
+        left,
+        is_sparse,
+        right,
+        out,
+        out_stride: columns,
+        relu: None,
+    }
+    .run();
+}
+
+/// Fills `sums` with those of the columns of so many `rows`.
+pub fn column_sums(sums: &mut [f32], rows: usize, matrix: Matrix<'_>) {
+    let ones = Matrix { values: &[1.0], strides: [1, 0] };
+    multiply_into(sums, [sums.len(), rows], ones, false, matrix);
+}
+
 impl Product<'_> {
     pub fn run(self) {
         let Self { rows, columns, depth, left, right, out_stride, .. } = self;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use burn::tensor::{Tensor, activation::relu};
 
-use crate::{Activation, HostBatch, Input, Layer, MlpConfig};
+use crate::{Activation, HostBatch, Input, Layer, MlpConfig, Sequences, ops::trunk::definition::trunk};
 
 /// Each layer's weights and biases.
 pub type Parts = Vec<[Tensor<2>; 2]>;
@@ -15,7 +15,7 @@ pub fn split(parameters: &Tensor<1>, config: &MlpConfig) -> Parts {
         parameters.clone().slice::<Range<usize>>(range).reshape([-1, layer.outputs as i32])
     };
     config
-        .layers()
+        .matrices()
         .map(|layer| [part(layer.weights(), layer), part(layer.biases(), layer)])
         .collect()
 }
@@ -26,11 +26,23 @@ pub fn mlp<'a>(
     input: impl Into<Input<'a>>,
     config: &MlpConfig,
 ) -> Tensor<2> {
-    layers(split(&parameters, config), input.into(), config)
+    network(split(&parameters, config), input.into(), None, config).0
 }
 
-/// [`mlp`] on parameters that are already [`split`].
-pub fn layers(parts: Parts, input: Input<'_>, config: &MlpConfig) -> Tensor<2> {
+/// The outputs, and the features of any trunk, from parameters that are already [`split`].
+pub fn network(
+    parts: Parts,
+    input: Input<'_>,
+    sequences: Option<Sequences<'_>>,
+    config: &MlpConfig,
+) -> (Tensor<2>, Option<Tensor<2>>) {
+    let (device, mut parts) = (parts[0][0].device(), parts.into_iter());
+    let Some(own) = config.trunk() else { return (layers(parts, input, config), None) };
+    let features = trunk(input.into_tensor(config.inputs(), &device), &mut parts, sequences, own);
+    (layers(parts, features.clone().into(), config), Some(features))
+}
+
+fn layers(parts: impl Iterator<Item = [Tensor<2>; 2]>, input: Input<'_>, config: &MlpConfig) -> Tensor<2> {
     let apply = |input: Input<'_>, (layer, [mut weights, biases]): (Layer, [Tensor<2>; 2])| {
         if layer.activation.is_none() && !config.constant_outputs().is_empty() {
             let constant = [0..layer.inputs, config.constant_outputs()];

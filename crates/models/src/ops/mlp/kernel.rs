@@ -1,8 +1,8 @@
-//! A whole network's forward and backward passes, with one row of activations for each sample.
+//! The forward and backward passes of dense layers, with one row of activations for each sample.
 
 use crate::simd::{
     matrix::{Matrix, Product, Relu},
-    product::padded,
+    product::{column_sums, multiply_into, padded},
     scratch::{LINE, Scratch},
     tanh::tanh,
     vectors::with_widest,
@@ -12,8 +12,8 @@ use crate::{Activation, Layer, MlpConfig, Rows, threads};
 /// What the backward pass needs of a forward pass.
 #[derive(Clone, Debug)]
 pub struct Tape {
-    config: MlpConfig,
-    batch: usize,
+    pub config: MlpConfig,
+    pub batch: usize,
     /// The gradient of the parameters needs it.
     input: Option<Recorded>,
     /// Each layer's outputs, one block after another.
@@ -29,6 +29,11 @@ enum Recorded {
 /// An odd number of cache lines, which spreads a column over the whole cache.
 fn stride_for(columns: usize) -> usize {
     ((padded(columns) / LINE) | 1) * LINE
+}
+
+/// Whether the first layer reads the outputs of a ReLU.
+fn has_sparse_features(config: &MlpConfig) -> bool {
+    config.trunk().is_some() && config.memory() == 0
 }
 
 fn units_per_row(config: &MlpConfig) -> usize {
@@ -62,7 +67,7 @@ pub fn infer(
     config: &MlpConfig,
     output: &mut [f32],
 ) -> Scratch {
-    let batch = input.count(config.inputs());
+    let batch = input.count(config.features());
     let mut units = Scratch::new(batch * units_per_row(config));
     if batch == 0 {
         return units;
@@ -96,7 +101,7 @@ pub fn infer(
         };
         match (before, input) {
             (Some(before), _) => multiply(before, config.activation() == Activation::Relu),
-            (None, Rows::Dense(values)) => multiply(Matrix::by_rows(values, layer.inputs), false),
+            (None, Rows::Dense(values)) => multiply(Matrix::by_rows(values, layer.inputs), has_sparse_features(config)),
             (None, Rows::OneHot(hot)) => {
                 for (row, hot) in out.chunks_exact_mut(stride).zip(hot) {
                     let weights = &parameters[layer.weights()][hot * layer.outputs..];
@@ -134,7 +139,7 @@ pub fn forward(
     config: &MlpConfig,
     output: &mut [f32],
 ) -> Tape {
-    let (batch, units) = (input.count(config.inputs()), infer(parameters, input, config, output));
+    let (batch, units) = (input.count(config.features()), infer(parameters, input, config, output));
     let input = match input {
         Rows::OneHot(hot) => Recorded::OneHot(hot.into()),
         Rows::Dense(values) => {
@@ -144,28 +149,6 @@ pub fn forward(
         }
     };
     Tape { config: config.clone(), batch, input: Some(input), units }
-}
-
-/// Fills `out`, whose rows have no padding, with `left * right`.
-fn multiply_into(
-    out: &mut [f32],
-    [columns, depth]: [usize; 2],
-    left: Matrix<'_>,
-    is_sparse: bool,
-    right: Matrix<'_>,
-) {
-    Product {
-        rows: out.len() / columns,
-        columns,
-        depth,
-        left,
-        is_sparse,
-        right,
-        out,
-        out_stride: columns,
-        relu: None,
-    }
-    .run();
 }
 
 impl Tape {
@@ -182,10 +165,6 @@ impl Tape {
             before += stride;
         }
         Self { config: config.clone(), batch, input: None, units }
-    }
-
-    pub fn input_shape(&self) -> [usize; 2] {
-        [self.batch, self.config.inputs()]
     }
 
     /// Fills whichever gradients are asked for, given the one of the output.
@@ -265,14 +244,13 @@ impl Tape {
     ) {
         let shape = [layer.outputs, self.batch];
         if self.config.is_biased() {
-            let ones = Matrix { values: &[1.0], strides: [1, 0] };
-            multiply_into(&mut gradient[layer.biases()], shape, ones, false, deltas);
+            column_sums(&mut gradient[layer.biases()], self.batch, deltas);
         } else {
             gradient[layer.biases()].fill(0.0);
         }
         let (gradient, is_sparse) = (
             &mut gradient[layer.weights()],
-            hidden.is_some() && self.config.activation() == Activation::Relu,
+            hidden.map_or(has_sparse_features(&self.config), |_| self.config.activation() == Activation::Relu),
         );
         let inputs = match (hidden, &self.input) {
             (Some(hidden), _) => hidden,

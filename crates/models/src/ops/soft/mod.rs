@@ -54,9 +54,10 @@ pub fn soft_loss(outputs: Tensor<2>, soft: &Soft<'_>) -> [Tensor<1>; 2] {
     [loss, Tensor::from_data([entropy.get()], &device)]
 }
 
-/// The kernel runs the critics itself, which it cannot if they have a user's module.
+/// The kernel runs the critics itself, which it cannot if they have a user's module or a trunk.
 fn is_fused(outputs: &Tensor<2>, soft: &Soft<'_>) -> bool {
-    has_kernels(outputs) && soft.critics.iter().all(|critic| critic.module().is_none())
+    let is_plain = |critic: &Model| critic.module().is_none() && critic.head().config().trunk().is_none();
+    has_kernels(outputs) && soft.critics.into_iter().all(is_plain)
 }
 
 fn of_sample(

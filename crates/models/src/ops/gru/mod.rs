@@ -1,0 +1,4 @@
+//! A gated recurrent unit over sequences.
+
+pub mod definition;
+pub mod kernel;
