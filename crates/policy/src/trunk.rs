@@ -42,6 +42,15 @@ pub struct Convolution {
     pub block: Block,
 }
 
+impl Convolution {
+    /// The shape of its outputs for a picture of the shape `input`, which a patch fits in.
+    pub fn output(&self, input: PictureShape) -> PictureShape {
+        let patches = |side: usize| (side - self.kernel) / self.stride + 1;
+        let (height, width) = (patches(input.height), patches(input.width));
+        PictureShape { planes: 1, height, width, depth: self.block.layer.outputs }
+    }
+}
+
 /// A layer, then a norm of its outputs if there is one, and then ReLU.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Block {

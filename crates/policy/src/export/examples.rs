@@ -37,7 +37,9 @@ pub enum Value {
 /// between two actions are left out, since another machine may round them the other way.
 ///
 /// `scores` gives a row for each observation, end to end. It and `tanh` are Bellows' own, so that
-/// the self test compares an export with what was trained.
+/// the self test compares an export with what was trained. Each batch is of the space that the
+/// [`Body`] reads, so any frames are stacked already. Its rows are the steps of one episode: a
+/// memory starts each call at zeros, and passes from row to row. The scores may be masked or not.
 ///
 /// # Panics
 /// If `scores` gives too many numbers or too few.
@@ -145,10 +147,11 @@ fn candidates(body: &Body) -> Batch {
 fn record(fields: &[Field], [mean, std]: [&[f32]; 2], mut share: impl FnMut() -> f32) -> Record {
     let (mut record, mut start) = (Record::new(fields), 0);
     for field @ Field { name, kind, .. } in fields {
-        for (index, input) in (start..start + field.size()).enumerate() {
+        for (index, input) in (start..start + field.size().min(field.width())).enumerate() {
             let (low, high) = (mean[input] - std[input], mean[input] + std[input]);
             let mut between = |low: f32, high: f32| low + (high - low) * share();
             match kind {
+                FieldKind::Mask => {}
                 FieldKind::Floats => record.floats_mut(name)[index] = between(low, high),
                 FieldKind::Bytes => {
                     record.bytes_mut(name)[index] = between(low.max(0.0), high).round() as u8;

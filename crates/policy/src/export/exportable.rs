@@ -53,6 +53,14 @@ impl<'a> Export<'a> {
 
     fn check(&self) -> Result<(), &'static str> {
         consistency::check(self.policy)?;
+        let is_plain = match &self.policy.body {
+            Body::Table(table) => !matches!(table.cells, Cells::Fields { .. }),
+            Body::Network { trunk, encoding, .. } => {
+                **trunk == Default::default() && !encoding.space().has_mask()
+            }
+        };
+        let is_mixed = matches!(self.policy.head, Head::Mixed { .. });
+        require(is_plain && !is_mixed && self.policy.frames.is_none(), "no export has its parts")?;
         if let Body::Table(table) = &self.policy.body {
             require(table.values.len() <= MAX_ENTRIES, "the table is too large")?;
             require(!self.policy.samples, "a table cannot sample")?;
@@ -74,7 +82,8 @@ impl<'a> Export<'a> {
             Body::Network { encoding: Encoding::Scaled { mean, .. }, .. } => {
                 Space::Vector(mean.len())
             }
-            Body::Network { encoding: Encoding::Fields { fields, .. }, .. } => {
+            Body::Table(Table { cells: Cells::Fields { fields, .. }, .. })
+            | Body::Network { encoding: Encoding::Fields { fields, .. }, .. } => {
                 Space::Fields(fields)
             }
         }
@@ -83,7 +92,7 @@ impl<'a> Export<'a> {
     pub(super) fn actions(&self) -> Space<'a> {
         match self.policy.head {
             Head::Argmax => Space::Discrete(self.scores()),
-            Head::Clip(_) | Head::Squash(_) => Space::Vector(self.scores()),
+            Head::Clip(_) | Head::Squash(_) | Head::Mixed { .. } => Space::Vector(self.scores()),
         }
     }
 
@@ -95,7 +104,7 @@ impl<'a> Export<'a> {
     pub(super) fn noise(&self) -> Option<Noise> {
         self.policy.sampled().map(|distribution| match distribution {
             Distribution::Categorical => Noise::Single,
-            Distribution::Gaussian { .. } => Noise::PerComponent,
+            Distribution::Gaussian { .. } | Distribution::Mixed { .. } => Noise::PerComponent,
         })
     }
 
@@ -103,7 +112,7 @@ impl<'a> Export<'a> {
     pub(super) fn deviations(&self) -> Option<&'a [f32]> {
         match self.policy.sampled()? {
             Distribution::Categorical => None,
-            Distribution::Gaussian { std } => Some(std),
+            Distribution::Gaussian { std } | Distribution::Mixed { std, .. } => Some(std),
         }
     }
 

@@ -23,6 +23,7 @@ impl Export<'_> {
         let round = |&x: &f32| if self.policy.rounds { x.round_ties_even() } else { x };
         let mut actions = Vec::with_capacity(values.len());
         for row in rows {
+            action.clear();
             bounds.place(row.iter().map(unit), &mut action);
             actions.extend(action.iter().map(round));
         }

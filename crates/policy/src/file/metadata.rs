@@ -1,13 +1,13 @@
 //! The JSON in a policy file's header, which says how its tensors make a policy.
 
-use bellows_envs::{Field, Statistics};
+use bellows_envs::{Field, PictureShape, Statistics};
 use safetensors::tensor::TensorView;
 use serde::{Deserialize, Serialize};
 
 use crate::{Activation, Validated};
 
-/// A policy that does not sample, round or clip its inputs, and has no module and no fields, is
-/// written as format 1.
+/// A policy that does not sample, round or clip its inputs, and has no module, fields, trunk, frames
+/// or mixed actions, is written as format 1.
 pub const FORMAT: u32 = 2;
 /// One key only: safetensors writes several in random order, and a seed must give the same bytes.
 pub const METADATA_KEY: &str = "bellows";
@@ -44,7 +44,45 @@ pub struct Extras {
     pub statistics: Option<Statistics>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub module: Option<ModuleFacts>,
-    /// What a network reads, in place of a vector.
+    /// What the body reads, in place of a vector.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fields: Option<Vec<Field>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trunk: Option<TrunkFacts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub frames: Option<FrameFacts>,
+    /// The number of options in each choice of a mixed action.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<usize>,
+}
+
+/// A trunk without its values. A block has a norm if the file has its tensors.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct TrunkFacts {
+    pub pictures: Vec<PictureFacts>,
+    pub dense: usize,
+    pub memory: bool,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct PictureFacts {
+    pub start: usize,
+    pub shape: PictureShape,
+    pub convolutions: Vec<ConvolutionFacts>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct ConvolutionFacts {
+    pub kernel: usize,
+    pub stride: usize,
+}
+
+/// How many observations are stacked, and what each is: a vector, unless it says otherwise.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct FrameFacts {
+    pub count: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub indices: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fields: Option<Vec<Field>>,
 }
@@ -68,6 +106,16 @@ pub struct TensorFacts {
 }
 
 impl Extras {
+    /// Whether a reader of format 1, which passes over them, would act wrongly.
+    pub fn change_actions(&self) -> bool {
+        let has_parts = self.module.is_some() || self.trunk.is_some() || self.frames.is_some();
+        self.samples
+            || self.rounds
+            || has_parts
+            || self.fields.is_some()
+            || !self.choices.is_empty()
+    }
+
     pub fn checksum(&self) -> Option<u32> {
         let json = serde_json::to_vec(self).expect("the extras are JSON");
         (*self != Self::default()).then(|| crc32c::crc32c(&json))
@@ -79,6 +127,7 @@ impl Extras {
 pub enum DistributionKind {
     Categorical,
     Gaussian,
+    Mixed,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -96,6 +145,7 @@ pub enum HeadKind {
     Argmax,
     Clip,
     Squash,
+    Mixed,
 }
 
 /// The value of [`Metadata::crc32c`] for `tensors`.

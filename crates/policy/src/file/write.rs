@@ -2,18 +2,19 @@
 
 use std::{borrow::Cow, collections::HashMap};
 
+use bellows_envs::{Field, Space};
 use safetensors::{Dtype, SafeTensorError, tensor::TensorView};
 
 use super::{
     Error, Stored,
     metadata::{
-        DistributionKind, Extras, FORMAT, HeadKind, Input, METADATA_KEY, Metadata, ModuleFacts,
-        TensorFacts, checksum,
+        ConvolutionFacts, DistributionKind, Extras, FORMAT, FrameFacts, HeadKind, Input,
+        METADATA_KEY, Metadata, ModuleFacts, PictureFacts, TensorFacts, TrunkFacts, checksum,
     },
 };
 use crate::{
-    Activation, Axis, Body, Cells, Distribution, Encoding, Head, InputScale, Layer, Module,
-    NamedTensor, Table, consistency,
+    Activation, Axis, Block, Body, Cells, Convolution, Distribution, Encoding, Frames, Gru, Head,
+    InputScale, Layer, Module, NamedTensor, PictureEncoder, Table, Trunk, consistency,
 };
 
 /// The bytes of a policy file. A policy whose parts do not fit is refused as [`Error::Damaged`].
@@ -21,28 +22,36 @@ pub fn encode(stored: &Stored) -> Result<Vec<u8>, Error> {
     let policy = &stored.policy;
     consistency::check(policy).map_err(Error::Damaged)?;
     let mut writer = Writer::default();
-    let (input, module, layers, activation) = match &policy.body {
-        Body::Table(table) => (writer.table(table)?, None, 0, Activation::default()),
-        Body::Network { encoding, module, layers, activation } => {
-            let module = module.as_ref().map(|module| writer.module(module)).transpose()?;
-            writer.layers(layers)?;
-            (writer.encoding(encoding), module, layers.len(), *activation)
+    let mut extras = Extras {
+        distribution: policy.distribution.as_ref().map(|from| writer.distribution(from)),
+        samples: policy.samples,
+        rounds: policy.rounds,
+        validation: stored.validation,
+        statistics: stored.statistics.clone(),
+        fields: fields(policy.body.observations()),
+        frames: policy.frames.as_ref().map(|frames| writer.frames(frames)),
+        ..Extras::default()
+    };
+    let mut clips = false;
+    let (input, layers, activation) = match &policy.body {
+        Body::Table(table) => (writer.table(table)?, 0, Activation::default()),
+        Body::Network { encoding, module, trunk, layers, activation } => {
+            extras.module = module.as_ref().map(|module| writer.module(module)).transpose()?;
+            if **trunk != Trunk::default() {
+                extras.trunk = Some(writer.trunk(trunk)?);
+            }
+            for (index, layer) in layers.iter().enumerate() {
+                writer.layer(&format!("layers.{index}"), layer)?;
+            }
+            clips = encoding.input_scale().is_some_and(|scale| scale.clip.is_some());
+            (writer.encoding("input", encoding), layers.len(), *activation)
         }
     };
     let head = writer.head(&policy.head);
-    let distribution = policy.distribution.as_ref().map(|from| writer.distribution(from));
-    let (samples, rounds) = (policy.samples, policy.rounds);
-    let (clip, fields) = match &policy.body {
-        Body::Network { encoding: Encoding::Scaled { clip, .. }, .. } => (*clip, None),
-        Body::Network { encoding: Encoding::Fields { fields, clip, .. }, .. } => {
-            (*clip, Some(fields.clone()))
-        }
-        _ => (None, None),
-    };
-    let is_plain = !samples && !rounds && module.is_none() && clip.is_none() && fields.is_none();
-    let format = if is_plain { 1 } else { FORMAT };
-    let (validation, statistics) = (stored.validation, stored.statistics.clone());
-    let extras = Extras { distribution, samples, rounds, validation, statistics, module, fields };
+    if let Head::Mixed { counts, .. } = &policy.head {
+        extras.choices.clone_from(counts);
+    }
+    let format = if clips || extras.change_actions() { FORMAT } else { 1 };
 
     let tensors = writer.views()?;
     let metadata = Metadata {
@@ -57,6 +66,10 @@ pub fn encode(stored: &Stored) -> Result<Vec<u8>, Error> {
     };
     let metadata = serde_json::to_string(&metadata).expect("the metadata is JSON");
     Ok(safetensors::serialize(tensors, Some(HashMap::from([(METADATA_KEY.into(), metadata)])))?)
+}
+
+fn fields(space: Space) -> Option<Vec<Field>> {
+    if let Space::Fields(fields) = space { Some(fields) } else { None }
 }
 
 /// Gathers the tensors of each part of a policy, and returns what the metadata says of that part.
@@ -84,7 +97,9 @@ impl<'a> Writer<'a> {
 
     fn table(&mut self, Table { cells, actions, values }: &'a Table) -> Result<Input, Error> {
         self.parameter("table".into(), &[cells.count(), *actions], values)?;
-        let Cells::Grid(axes) = cells else { return Ok(Input::Index) };
+        let (Cells::Grid(axes) | Cells::Fields { axes, .. }) = cells else {
+            return Ok(Input::Index);
+        };
         let each = |part: fn(&Axis) -> f32| Vec::from_iter(axes.iter().map(part));
         self.vector("input.low", each(|axis| axis.low));
         self.vector("input.width", each(|axis| axis.width));
@@ -92,14 +107,14 @@ impl<'a> Writer<'a> {
         Ok(Input::Bins)
     }
 
-    fn encoding(&mut self, encoding: &'a Encoding) -> Input {
+    fn encoding(&mut self, name: &str, encoding: &'a Encoding) -> Input {
         let Some(InputScale { mean, std, clip }) = encoding.input_scale() else {
             return Input::OneHot;
         };
-        self.vector("input.mean", mean);
-        self.vector("input.std", std);
+        self.vector(&format!("{name}.mean"), mean);
+        self.vector(&format!("{name}.std"), std);
         if let Some(clip) = clip {
-            self.vector("input.clip", vec![clip]);
+            self.vector(&format!("{name}.clip"), vec![clip]);
         }
         Input::Scaled
     }
@@ -114,12 +129,49 @@ impl<'a> Writer<'a> {
         Ok(ModuleFacts { name: module.name.clone(), inputs, outputs, seed, tensors })
     }
 
-    fn layers(&mut self, layers: &'a [Layer]) -> Result<(), Error> {
-        for (index, Layer { inputs, outputs, weights, biases }) in layers.iter().enumerate() {
-            self.parameter(format!("layers.{index}.weight"), &[*inputs, *outputs], weights)?;
-            self.parameter(format!("layers.{index}.bias"), &[*outputs], biases)?;
+    fn frames(&mut self, Frames { count, of }: &'a Frames) -> FrameFacts {
+        let indices = matches!(self.encoding("frame", of), Input::OneHot).then(|| of.width());
+        FrameFacts { count: *count, indices, fields: fields(of.space()) }
+    }
+
+    fn trunk(&mut self, Trunk { pictures, dense, memory }: &'a Trunk) -> Result<TrunkFacts, Error> {
+        let pictures = pictures.iter().enumerate();
+        let pictures = pictures.map(|(index, picture)| self.picture(index, picture));
+        let pictures = pictures.collect::<Result<_, _>>()?;
+        for (index, block) in dense.iter().enumerate() {
+            self.block(&format!("dense.{index}"), block)?;
         }
-        Ok(())
+        if let Some(Gru { input, recurrent }) = memory {
+            self.layer("memory.input", input)?;
+            self.layer("memory.recurrent", recurrent)?;
+        }
+        Ok(TrunkFacts { pictures, dense: dense.len(), memory: memory.is_some() })
+    }
+
+    fn picture(
+        &mut self,
+        index: usize,
+        picture: &'a PictureEncoder,
+    ) -> Result<PictureFacts, Error> {
+        let mut convolutions = Vec::new();
+        for &Convolution { kernel, stride, ref block } in &picture.convolutions {
+            self.block(&format!("pictures.{index}.{}", convolutions.len()), block)?;
+            convolutions.push(ConvolutionFacts { kernel, stride });
+        }
+        Ok(PictureFacts { start: picture.start, shape: picture.shape, convolutions })
+    }
+
+    fn block(&mut self, name: &str, Block { layer, norm }: &'a Block) -> Result<(), Error> {
+        if let Some(norm) = norm {
+            self.parameter(format!("{name}.gain"), &[layer.outputs], &norm.gains)?;
+            self.parameter(format!("{name}.offset"), &[layer.outputs], &norm.offsets)?;
+        }
+        self.layer(name, layer)
+    }
+
+    fn layer(&mut self, name: &str, layer: &'a Layer) -> Result<(), Error> {
+        self.parameter(format!("{name}.weight"), &[layer.inputs, layer.outputs], &layer.weights)?;
+        self.parameter(format!("{name}.bias"), &[layer.outputs], &layer.biases)
     }
 
     fn head(&mut self, head: &'a Head) -> HeadKind {
@@ -127,6 +179,7 @@ impl<'a> Writer<'a> {
             Head::Argmax => return HeadKind::Argmax,
             Head::Clip(bounds) => (HeadKind::Clip, bounds),
             Head::Squash(bounds) => (HeadKind::Squash, bounds),
+            Head::Mixed { bounds, .. } => (HeadKind::Mixed, bounds),
         };
         self.vector("action.low", &bounds.low);
         self.vector("action.high", &bounds.high);
@@ -134,13 +187,13 @@ impl<'a> Writer<'a> {
     }
 
     fn distribution(&mut self, distribution: &'a Distribution) -> DistributionKind {
-        match distribution {
-            Distribution::Categorical => DistributionKind::Categorical,
-            Distribution::Gaussian { std } => {
-                self.vector("action.std", std);
-                DistributionKind::Gaussian
-            }
-        }
+        let (kind, std) = match distribution {
+            Distribution::Categorical => return DistributionKind::Categorical,
+            Distribution::Gaussian { std } => (DistributionKind::Gaussian, std),
+            Distribution::Mixed { std, .. } => (DistributionKind::Mixed, std),
+        };
+        self.vector("action.std", std);
+        kind
     }
 
     fn views(&self) -> Result<Vec<(String, TensorView<'_>)>, SafeTensorError> {

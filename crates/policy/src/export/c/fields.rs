@@ -23,7 +23,7 @@ static inline void $_one_hot(const int64_t *categories, const uint32_t *counts, 
 pub fn declaration(fields: &[Field]) -> String {
     let declare = |member: &Member| {
         let element = match member.field.kind {
-            FieldKind::Bytes => "uint8_t",
+            FieldKind::Bytes | FieldKind::Mask => "uint8_t",
             FieldKind::Floats => "float",
             FieldKind::Integers | FieldKind::Categories(_) => "int64_t",
         };

@@ -35,6 +35,7 @@ impl Header<'_> {
                 self.act(SAMPLE);
             }
             Head::Argmax => self.act(FIRST_HIGHEST),
+            Head::Mixed { .. } => unreachable!("`Export::new` refuses it"),
             Head::Clip(bounds) | Head::Squash(bounds) => {
                 let (deviations, rounds) = (self.export.deviations(), self.export.policy.rounds);
                 let mut unit = String::from("scores[j]");

@@ -137,7 +137,7 @@ static inline int $_self_test(void);"
         /* Rounding may break a near tie the other way. */
         if (action < 0 || !$_is_close(scores[action], scores[example->action], 1e-5f)) return 0;"
             ),
-            (_, Head::Clip(_) | Head::Squash(_)) => format!(
+            (_, Head::Clip(_) | Head::Squash(_) | Head::Mixed { .. }) => format!(
                 "float action[@_ACTION_SIZE];
         if ($_act({seen}, {}action) != 0) return 0;
         for (size_t j = 0; j < @_ACTION_SIZE; j++)
@@ -178,7 +178,7 @@ static inline int $_self_test(void);"
     fn table(&mut self, cells: &Cells, values: &[f32]) {
         let row = match cells {
             Cells::Index(_) => "(uint32_t)observation",
-            Cells::Grid(axes) => {
+            Cells::Grid(axes) | Cells::Fields { axes, .. } => {
                 self.grid(axes);
                 "$_row(observation)"
             }

@@ -9,7 +9,7 @@ use super::{
 
 pub fn input(field: &Field) -> ValueInfo {
     let element = match field.kind {
-        FieldKind::Bytes => proto::UINT8,
+        FieldKind::Bytes | FieldKind::Mask => proto::UINT8,
         FieldKind::Floats => proto::FLOAT,
         FieldKind::Integers | FieldKind::Categories(_) => proto::INT64,
     };

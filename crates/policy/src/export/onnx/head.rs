@@ -17,6 +17,7 @@ impl Graph {
         match &export.policy.head {
             Head::Argmax if export.policy.samples => self.sample(&scores),
             Head::Argmax => self.first_highest(&scores),
+            Head::Mixed { .. } => unreachable!("`Export::new` refuses it"),
             Head::Clip(bounds) | Head::Squash(bounds) => {
                 let mut units = scores;
                 if let Some(deviations) = export.deviations() {

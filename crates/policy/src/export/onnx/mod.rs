@@ -62,7 +62,7 @@ impl Export<'_> {
 fn table(graph: &mut Graph, export: &Export, cells: &Cells, values: &[f32]) -> String {
     let rows = match cells {
         Cells::Index(_) => OBSERVATION.into(),
-        Cells::Grid(axes) => grid(graph, axes),
+        Cells::Grid(axes) | Cells::Fields { axes, .. } => grid(graph, axes),
     };
     match export.decisions(values) {
         Decisions::Indices(indices) => {

@@ -22,7 +22,7 @@ fn one_hot(categories: &[i64], counts: &[u32], inputs: &mut [f32]) {
 pub fn declaration(fields: &[Field]) -> String {
     let declare = |member: &Member| {
         let element = match member.field.kind {
-            FieldKind::Bytes => "u8",
+            FieldKind::Bytes | FieldKind::Mask => "u8",
             FieldKind::Floats => "f32",
             FieldKind::Integers | FieldKind::Categories(_) => "i64",
         };
@@ -53,7 +53,7 @@ impl File<'_> {
             let copy = |conversion| format!("{inputs}.copy_from_slice(&{array}{conversion})");
             let step = match &member.field.kind {
                 FieldKind::Floats => copy(""),
-                FieldKind::Bytes => copy(".map(f32::from)"),
+                FieldKind::Bytes | FieldKind::Mask => copy(".map(f32::from)"),
                 FieldKind::Integers => copy(".map(|number| number as f32)"),
                 FieldKind::Categories(counts) => {
                     let (name, kind) =

@@ -51,6 +51,7 @@ impl File<'_> {
                 self.decide("first_highest(scores(observation))");
                 self.code.push(FIRST_HIGHEST.into());
             }
+            Head::Mixed { .. } => unreachable!("`Export::new` refuses it"),
             Head::Clip(bounds) | Head::Squash(bounds) => {
                 let (deviations, rounds) = (self.export.deviations(), self.export.policy.rounds);
                 let units = match deviations {

@@ -134,7 +134,7 @@ pub fn act({parameters}) -> {action} {{
                     .into()
             }
             (_, Head::Argmax) => format!("decide({arguments}) == expected"),
-            (_, Head::Clip(_) | Head::Squash(_)) => format!(
+            (_, Head::Clip(_) | Head::Squash(_) | Head::Mixed { .. }) => format!(
                 "let found = decide({arguments});
         found.iter().zip(expected).all(|(&found, expected)| is_close(found, expected, 1e-4))"
             ),
@@ -162,7 +162,7 @@ pub fn self_test() -> bool {{
     fn table(&mut self, cells: &Cells, values: &[f32]) {
         let row = match cells {
             Cells::Index(_) => "observation",
-            Cells::Grid(axes) => {
+            Cells::Grid(axes) | Cells::Fields { axes, .. } => {
                 self.grid(axes);
                 "row(observation)"
             }
