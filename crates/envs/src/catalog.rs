@@ -3,13 +3,13 @@
 use crate::limited::Limited;
 use crate::{
     Acrobot, CartPole, CliffWalking, Env, EnvOptions, Factory, FrozenLake, MountainCar,
-    MountainCarContinuous, OptionError, Pendulum, Taxi,
+    MountainCarContinuous, OptionError, Pendulum, Snake, TMaze, Taxi, TicTacToe,
 };
 
 /// An environment that can be asked for by name.
 #[derive(Debug)]
 pub struct EnvEntry {
-    /// Gymnasium's id for it.
+    /// Its id, which is Gymnasium's if that has the task.
     pub id: &'static str,
     /// The task in a few words.
     pub about: &'static str,
@@ -76,6 +76,24 @@ pub const CATALOG: &[EnvEntry] = &[
         about: "swing a pendulum up and hold it there",
         options: &[],
         prepare: |_| Ok(copies_of(Pendulum::default())),
+    },
+    EnvEntry {
+        id: "Snake-v0",
+        about: "eat fruit and grow, seeing a picture",
+        options: &[],
+        prepare: |_| Ok(copies_of(Snake::default())),
+    },
+    EnvEntry {
+        id: "TMaze-v0",
+        about: "remember a cue along a corridor",
+        options: &["length"],
+        prepare: |options| TMaze::new(options.length).map(copies_of),
+    },
+    EnvEntry {
+        id: "TicTacToe-v0",
+        about: "beat a random opponent, with masked moves",
+        options: &[],
+        prepare: |_| Ok(copies_of(TicTacToe::default())),
     },
 ];
 

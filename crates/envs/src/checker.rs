@@ -3,6 +3,7 @@
 use crate::{
     Env, EnvError, MakeEnv, Model, Outline, Purpose, Runner, Seed, Shape, Space, Spec, Status,
     Step,
+    model::states,
     stepping::random_play::{check_bounds, random_action},
 };
 
@@ -62,9 +63,10 @@ fn check_fixed_facts(env: &dyn Env) -> Result<(), String> {
             return Err("the grid is not a rectangle with a cell for each observation".into());
         }
     }
-    let is_discrete = |space: &Space| matches!(space, Space::Discrete(_));
-    if env.model().is_some() && !(is_discrete(&spec.observations) && is_discrete(&spec.actions)) {
-        return Err("a model needs discrete observations and actions".into());
+    if env.model().is_some() && states::counts(&spec).is_none() {
+        return Err("a model needs discrete observations and actions; categories with up to \
+                    1,000,000 combinations, and a mask, count as discrete"
+            .into());
     }
     Ok(())
 }
@@ -82,9 +84,12 @@ fn check_episode(
     used.reset_on(stream)?;
     let spec = used.spec().clone();
     require(*first.spec() == spec, "two copies have different spaces or step limits")?;
+    let state_of = |copy: &Runner| states::index(copy.observation(), &spec.observations);
     if let Some(model) = first.env().model() {
-        let start = first.observation().index();
-        require(model.starts().contains(&start), "the state is not among the model's starts")?;
+        require(
+            model.starts().contains(&state_of(&first)),
+            "the state is not among the model's starts",
+        )?;
     }
 
     let figures = kinds(&first.env().figures());
@@ -101,13 +106,24 @@ fn check_episode(
             return Ok(());
         }
         *steps += 1;
-        let action = random_action(&spec.actions, &mut dice, &mut vector);
-        let state = first.env().model().map(|_| first.observation().index());
+        // Copies that are not repeatable may differ in their masks, so each draws for itself.
+        let same_dice = dice.clone();
+        let action =
+            random_action(&spec.actions, first.observation().mask(), &mut dice, &mut vector);
+        let state = first.env().model().map(|_| state_of(&first));
+        if let Some((model, state)) = first.env().model().zip(state) {
+            check_model_mask(model, state, first.observation().mask(), &spec.actions)?;
+        }
         let step = first.step(action)?;
         if let Some((model, state)) = first.env().model().zip(state) {
-            check_model(model, (state, action.index()), (first.observation().index(), step))?;
+            check_model(model, (state, action.index()), (state_of(&first), step))?;
         }
-        results = [step, second.step(action)?, used.step(action)?].map(Some);
+        let mut follow = |copy: &mut Runner| {
+            let mask = copy.observation().mask();
+            let action = random_action(&spec.actions, mask, &mut same_dice.clone(), &mut vector);
+            copy.step(action)
+        };
+        results = [step, follow(&mut second)?, follow(used)?].map(Some);
     }
 }
 
@@ -143,6 +159,16 @@ fn check_alike(copies: [&Runner; 3], steps: [Option<Step>; 3]) -> Result<(), Fau
         "a used copy differs from a new one on the same stream and actions, so a run cannot resume \
          exactly: some state survives `reset`",
     )
+}
+
+fn check_model_mask(
+    model: &dyn Model,
+    state: usize,
+    mask: Option<&[u8]>,
+    actions: &Space,
+) -> Result<(), Fault> {
+    let agrees = |action| model.allows(state, action) == mask.is_none_or(|mask| mask[action] != 0);
+    require((0..actions.choices()[0]).all(agrees), "the model and the mask allow different actions")
 }
 
 fn check_model(

@@ -1,5 +1,6 @@
 //! What is checked at every step of an environment, and how it can fail.
 
+use crate::space::mask;
 use crate::{Env, Space, Value};
 
 /// A fault of an environment, or of the code that steps it.
@@ -11,6 +12,16 @@ pub enum EnvError {
     /// The action is not in the action space.
     #[error("the action {0} is not in the environment's action space")]
     Action(String),
+    /// The observation's mask does not allow the action.
+    #[error("the action {0} is not allowed by the environment's mask")]
+    MaskedAction(String),
+    /// The episode goes on, but the mask allows nothing. Of several choices, this names the one.
+    #[error(
+        "the environment's mask allows {}, but the episode has not ended; allow one, such as a \
+         pass, or end the episode",
+        .0.map_or("no action".into(), |choice| format!("no option in choice {choice} of the action"))
+    )]
+    EmptyMask(Option<usize>),
     /// The observation is not in the observation space, or is not finite.
     #[error("the environment gave the observation {0}, which is not a finite value of its space")]
     Observation(String),
@@ -49,6 +60,30 @@ pub(crate) fn check_failure(env: &dyn Env) -> Result<(), EnvError> {
 #[inline(always)]
 pub(crate) fn check_action(action: Value<'_>, space: &Space) -> Result<(), EnvError> {
     if space.fits(action) { Ok(()) } else { Err(EnvError::Action(describe(action))) }
+}
+
+/// For an `action` that is in `space`, after `observation`.
+pub(crate) fn check_allowed(
+    action: Value<'_>,
+    observation: Value<'_>,
+    space: &Space,
+) -> Result<(), EnvError> {
+    match observation.mask() {
+        Some(flags) if !mask::allows(flags, space.choices(), action) => {
+            Err(EnvError::MaskedAction(describe(action)))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// For an `observation` that one of `actions` must follow.
+#[inline(never)]
+pub(crate) fn check_some_allowed(observation: Value<'_>, actions: &Space) -> Result<(), EnvError> {
+    let choices = actions.choices();
+    match observation.mask().and_then(|flags| mask::closed_choice(flags, choices)) {
+        Some(choice) => Err(EnvError::EmptyMask((choices.len() > 1).then_some(choice))),
+        None => Ok(()),
+    }
 }
 
 #[inline(always)]

@@ -7,6 +7,7 @@ mod contract;
 mod drawing;
 mod env;
 pub mod exact;
+mod games;
 pub mod gym;
 mod limited;
 mod model;
@@ -25,6 +26,7 @@ pub use classic::{Acrobot, CartPole, MountainCar, MountainCarContinuous, Pendulu
 pub use contract::EnvError;
 pub use drawing::{Colour, Grid, Outline, Point, Scenery, Shape};
 pub use env::{Env, Factory, Info, MakeEnv};
+pub use games::{Snake, TMaze, TicTacToe};
 pub use model::Model;
 pub use options::{EnvOptions, OptionError};
 pub use space::{
@@ -34,7 +36,7 @@ pub use spec::Spec;
 pub use step::{Move, Status, Step};
 pub use stepping::{
     Collector, CollectorState, Episode, Extent, RandomPlay, Runner, SyncVecEnv, Transition,
-    VecRunner,
+    VecRunner, random_action,
 };
 pub use stream::{Purpose, Seed, Stream};
 pub use toy_text::{CliffWalking, FrozenLake, LakeMap, Taxi};

@@ -23,6 +23,8 @@ pub struct EnvOptions {
     pub map_seed: u64,
     /// CartPole: whether training sees a reward for staying central and upright.
     pub shaped: bool,
+    /// TMaze: the steps from the cue to the junction.
+    pub length: usize,
     /// Python environments: whether masks of actions are looked for.
     pub masks: bool,
     /// Python environments: whether a bare `Box` that is a picture keeps its shape and type.
@@ -39,6 +41,7 @@ impl Default for EnvOptions {
             map_holes: 0.2,
             map_seed: 0,
             shaped: false,
+            length: 10,
             masks: true,
             pictures: true,
         }

@@ -1,6 +1,6 @@
 //! The spaces and the step limit of an environment.
 
-use crate::Space;
+use crate::{Field, FieldKind, Space};
 
 /// The fixed facts of an environment.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,26 +24,23 @@ impl Spec {
         if self.step_limit == Self::NO_LIMIT { Self::ENDLESS } else { self.step_limit }
     }
 
-    /// The numbers of observations and of actions, if both spaces are discrete.
-    pub(crate) fn discrete_counts(&self) -> Option<(usize, usize)> {
-        match (&self.observations, &self.actions) {
-            (Space::Discrete(states), Space::Discrete(actions)) => Some((*states, *actions)),
-            _ => None,
-        }
-    }
-
-    /// The components of the action whose two bounds are equal.
+    /// The components of the action whose two bounds are equal. Any choices count as the first ones.
     pub fn fixed_actions(&self) -> Vec<usize> {
-        let Space::Box { low, high } = &self.actions else { return Vec::new() };
-        (0..low.len()).filter(|&index| low[index] == high[index]).collect()
+        let (Space::Box { low, high } | Space::Mixed { low, high, .. }) = &self.actions else {
+            return Vec::new();
+        };
+        let fixed = (0..low.len()).filter(|&index| low[index] == high[index]);
+        fixed.map(|index| self.actions.choices().len() + index).collect()
     }
 
-    /// Refuses a step limit of 0, a space that is empty or inverted, and actions that leave no choice.
-    /// Also refuses more than 1,000,000 discrete observations, 10,000 discrete actions, 100,000
-    /// numbers in a box or 100,000 numbers and categories in fields, and fields as actions.
+    /// Refuses a step limit of 0, a space that is empty or inverted, actions that leave no choice,
+    /// and a mask that does not fit them. Also refuses more than 1,000,000 discrete observations,
+    /// 10,000 discrete actions, 100,000 numbers in a box, 1,000,000 in pictures or 100,000 numbers
+    /// and categories in other fields, fields as actions, and a mixed space as observations.
     pub fn check(&self) -> Result<(), String> {
         self.observations.check_as_observations()?;
         self.actions.check_as_actions()?;
+        self.check_mask()?;
         if let Space::Box { low, .. } = &self.actions
             && self.fixed_actions().len() == low.len()
         {
@@ -57,5 +54,19 @@ impl Spec {
             return Err("the step limit is 0, but an episode needs at least one step".into());
         }
         Ok(())
+    }
+
+    fn check_mask(&self) -> Result<(), String> {
+        let mask = self.observations.fields().iter().find(|field| field.kind == FieldKind::Mask);
+        match (mask.map(Field::size), self.actions.choices().iter().sum::<usize>()) {
+            (Some(_), 0) => {
+                Err("the observation has a mask, but the actions are numbers, not choices".into())
+            }
+            (Some(flags), options) if flags != options => Err(format!(
+                "the mask has {flags} flags, but the actions ({}) need {options}",
+                self.actions
+            )),
+            _ => Ok(()),
+        }
     }
 }

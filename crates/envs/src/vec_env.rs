@@ -93,6 +93,11 @@ pub trait VecEnv: Send {
         &[]
     }
 
+    /// Where the simulator's masks of actions were found, such as `` `info["action_mask"]` ``.
+    fn mask_source(&self) -> Option<&str> {
+        None
+    }
+
     /// Whether the simulator counts a discrete space from another number than 0.
     fn is_renumbered(&self) -> bool {
         false

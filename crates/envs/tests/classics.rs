@@ -104,7 +104,7 @@ fn check_physical<E: Env, const N: usize>(
             let action = match spec.actions {
                 Space::Discrete(_) => Value::Index(*action as usize),
                 Space::Box { .. } => Value::Vector(std::slice::from_ref(action)),
-                Space::Fields(_) => unreachable!("actions have no fields"),
+                _ => unreachable!("the classics take an index or a box"),
             };
             let step = env.step(action, &mut stream);
             (score, status) = (score + step.reward, step.status);

@@ -2,9 +2,8 @@
 
 use bellows_envs::{
     CATALOG, EnvEntry, EnvOptions, Outline, Point, Purpose, Runner, Seed, Shape, Space, Status,
-    Value,
+    random_action,
 };
-use rand::RngExt;
 
 fn points(shape: &Shape) -> &[Point] {
     match &shape.outline {
@@ -31,14 +30,10 @@ fn figures_move_within_the_picture_and_keep_their_kinds() {
         let kinds = |shapes: &[Shape]| -> Vec<_> {
             shapes.iter().map(|shape| points(shape).len()).collect()
         };
-        let mut moved = false;
+        let (mut moved, mut vector) = (false, Vec::new());
         for _ in 0..1_000 {
-            let push = [stream.random_range(-2.0..2.0)];
-            let action = match runner.spec().actions {
-                Space::Discrete(count) => Value::Index(stream.random_range(0..count)),
-                Space::Box { .. } => Value::Vector(&push),
-                Space::Fields(_) => unreachable!("actions have no fields"),
-            };
+            let mask = runner.observation().mask();
+            let action = random_action(&runner.spec().actions, mask, &mut stream, &mut vector);
             let status = runner.step(action).unwrap().status;
             let figures = runner.env().figures();
             assert_inside(&figures, scenery.size);

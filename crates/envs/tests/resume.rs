@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bellows_envs::{
     CATALOG, CartPole, Collector, CollectorState, Env, EnvError, EnvOptions, FrozenLake, MakeEnv,
-    Seed, Space, Spec, Status, Step, Stream, Value,
+    Purpose, Seed, Space, Spec, Status, Step, Stream, Value, random_action,
 };
 use rand::RngExt;
 
@@ -15,12 +15,10 @@ fn play(collector: &mut Collector, count: usize, steps: std::ops::Range<usize>) 
     let actions = collector.spec().actions.clone();
     let turns = steps.flat_map(|step| (0..count).map(move |env| (step, env)));
     let told = turns.map(|(step, env)| {
-        let push = [(step % 7) as f32 / 3.0 - 1.0];
-        let action = match actions {
-            Space::Discrete(count) => Value::Index(step % 7 % count),
-            Space::Box { .. } => Value::Vector(&push),
-            Space::Fields(_) => unreachable!("actions have no fields"),
-        };
+        collector.start_episodes().unwrap();
+        let (mut dice, mut vector) = (Seed(step as u64).stream(Purpose::Exploration), Vec::new());
+        let mask = collector.observations().get(env).mask();
+        let action = random_action(&actions, mask, &mut dice, &mut vector);
         format!("{:?}", stepping::step(collector, env, action))
     });
     told.collect()

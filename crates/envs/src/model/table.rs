@@ -1,7 +1,7 @@
 //! The transitions of a model, stored for quick sweeps.
 
 use super::induction::{NEGLIGIBLE, induct};
-use crate::{Move, Status};
+use crate::{Model, Status};
 
 /// The states that can be reached, renumbered in the order found, with their moves end to end.
 pub(crate) struct Table {
@@ -15,17 +15,19 @@ pub(crate) struct Table {
 
 /// One action in one state.
 struct Choice {
+    /// Minus infinity for an action that is not allowed.
     mean_reward: f64,
     links_end: usize,
 }
 
 impl Table {
+    /// The states that `model` can reach when each offers `actions(state)`. `None` if one of them
+    /// allows none of those.
     pub fn explore(
-        starts: Vec<usize>,
+        model: &(impl Model + ?Sized),
         states: usize,
         actions: impl Fn(usize) -> std::ops::Range<usize>,
-        visit_moves: impl Fn(usize, usize, &mut dyn FnMut(Move)),
-    ) -> Self {
+    ) -> Option<Self> {
         let mut numbers = vec![None; states];
         let mut number = |state: usize, found: &mut Vec<usize>| {
             *numbers[state].get_or_insert_with(|| {
@@ -34,12 +36,18 @@ impl Table {
             })
         };
         let mut found = Vec::new();
-        let starts = starts.into_iter().map(|start| number(start, &mut found)).collect();
+        let starts = model.starts().into_iter().map(|start| number(start, &mut found)).collect();
         let mut table = Self { starts, states: 0, choices: Vec::new(), links: Vec::new() };
         while let Some(&state) = found.get(table.states) {
+            actions(state).find(|&action| model.allows(state, action))?;
             for action in actions(state) {
+                if !model.allows(state, action) {
+                    let links_end = table.links.len();
+                    table.choices.push(Choice { mean_reward: f64::NEG_INFINITY, links_end });
+                    continue;
+                }
                 let mut mean_reward = 0.0;
-                visit_moves(state, action, &mut |way| {
+                model.visit_moves(state, action, &mut |way| {
                     mean_reward += way.probability * way.step.reward;
                     if way.step.status == Status::Running {
                         table.links.push((way.probability, number(way.cell, &mut found)));
@@ -49,7 +57,7 @@ impl Table {
             }
             table.states += 1;
         }
-        table
+        Some(table)
     }
 
     pub fn solve(&self, steps: u64) -> Option<f64> {

@@ -5,6 +5,7 @@ mod columns;
 mod field;
 mod frames;
 mod limits;
+pub(crate) mod mask;
 mod picture;
 mod record;
 mod row;

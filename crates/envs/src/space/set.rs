@@ -77,13 +77,19 @@ impl Space {
 
     /// Refuses a space of observations that is empty, inverted or too large.
     pub fn check_as_observations(&self) -> Result<(), String> {
-        self.check(MOST_OBSERVATIONS).map_err(|problem| format!("the observation space {problem}"))
+        match self {
+            Self::Mixed { .. } => Err("is mixed, which only actions may be; make it a \
+                                       `Space::Fields` with `Field::categories`"
+                .into()),
+            _ => self.check(MOST_OBSERVATIONS),
+        }
+        .map_err(|problem| format!("the observation space {problem}"))
     }
 
     pub(crate) fn check_as_actions(&self) -> Result<(), String> {
         match self {
             Self::Fields(_) => Err("has fields, which only observations may; make it a \
-                                    `Space::Discrete` or a `Space::Box`"
+                                    `Space::Discrete`, a `Space::Box` or a `Space::Mixed`"
                 .into()),
             _ => self.check(MOST_ACTIONS),
         }
@@ -95,8 +101,13 @@ impl Space {
             Self::Discrete(count) => limits::check_size(*count, most_indices, "values"),
             Self::Box { low, high } => limits::check_box(low, high),
             Self::Fields(fields) => limits::check_fields(fields),
-            Self::Mixed { counts, .. } => {
-                limits::check_size(counts.iter().sum(), most_indices, "options")
+            Self::Mixed { counts, low, high } => {
+                limits::check_choices(counts, most_indices)?;
+                if low.is_empty() && high.is_empty() {
+                    Ok(())
+                } else {
+                    limits::check_box(low, high)
+                }
             }
         }
     }
@@ -129,7 +140,8 @@ impl std::fmt::Display for Space {
                 write!(f, "one each of {counts:?}")
             }
             Self::Mixed { counts, low, .. } => {
-                write!(f, "one each of {counts:?}, and {} numbers", low.len())
+                let plural = if low.len() == 1 { "" } else { "s" };
+                write!(f, "one each of {counts:?}, and {} number{plural}", low.len())
             }
             Self::Fields(fields) => {
                 let (shown, rest) = fields.split_at(fields.len().min(MOST_FIELDS_SHOWN));

@@ -8,7 +8,7 @@ mod trail;
 mod vec_runner;
 
 pub use collector::{Collector, CollectorState};
-pub use random_play::{Extent, RandomPlay};
+pub use random_play::{Extent, RandomPlay, random_action};
 pub use runner::{Episode, Runner};
 pub use sync_vec_env::SyncVecEnv;
 pub use vec_runner::{Transition, VecRunner};

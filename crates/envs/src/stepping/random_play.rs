@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use rand::RngExt;
 
+use crate::space::mask::split;
 use crate::{
     Batch, EnvError, Episode, Info, Purpose, Seed, Space, Status, Stream, Value, VecEnv, VecRunner,
 };
@@ -73,7 +74,8 @@ impl RandomPlay {
                     runner.reset(envs, &[copy])?;
                     play.observations.push(runner.observations().get(copy));
                 }
-                actions.put(copy, random_action(&spec.actions, &mut dice[copy], &mut vector));
+                let mask = runner.observations().get(copy).mask();
+                actions.put(copy, random_action(&spec.actions, mask, &mut dice[copy], &mut vector));
             }
             runner.step(envs, &copies, &actions)?;
             for (copy, play) in plays.iter_mut().enumerate() {
@@ -98,26 +100,35 @@ impl RandomPlay {
     }
 }
 
-/// An action of `space`, which is sometimes on a bound.
-pub(crate) fn random_action<'a>(
+/// An action of `space` that any `mask` allows, with numbers that are sometimes on a bound.
+///
+/// # Panics
+/// If `space` has fields, or if `mask` does not fit it or allows nothing.
+pub fn random_action<'a>(
     space: &Space,
+    mask: Option<&[u8]>,
     dice: &mut Stream,
     vector: &'a mut Vec<f32>,
 ) -> Value<'a> {
-    match space {
-        Space::Discrete(count) => Value::Index(dice.random_range(0..*count)),
-        Space::Box { low, high } => {
-            let bounds = low.iter().zip(high);
-            vector.clear();
-            vector.extend(
-                bounds.map(|(&low, &high)| between(low, high, dice.random_range(-0.1..1.1))),
-            );
-            Value::Vector(vector)
-        }
-        Space::Fields(_) | Space::Mixed { .. } => {
-            panic!("only observations may have fields, as `Spec::check` tells")
-        }
-    }
+    let (counts, low, high) = match space {
+        Space::Discrete(count) => return Value::Index(random_option(*count, mask, dice)),
+        Space::Box { low, high } => (&[][..], low, high),
+        Space::Mixed { counts, low, high } => (&counts[..], low, high),
+        Space::Fields(_) => panic!("only observations may have fields, as `Spec::check` tells"),
+    };
+    let mut masks = mask.into_iter().flat_map(|mask| split(mask, counts));
+    vector.clear();
+    vector.extend(counts.iter().map(|&count| random_option(count, masks.next(), dice) as f32));
+    let bounds = low.iter().zip(high);
+    vector.extend(bounds.map(|(&low, &high)| between(low, high, dice.random_range(-0.1..1.1))));
+    Value::Vector(vector)
+}
+
+fn random_option(count: usize, mask: Option<&[u8]>, dice: &mut Stream) -> usize {
+    let Some(mask) = mask else { return dice.random_range(0..count) };
+    let mut allowed = (0..count).filter(|&option| mask[option] != 0);
+    let skipped = dice.random_range(0..allowed.clone().count());
+    allowed.nth(skipped).expect("so many are allowed")
 }
 
 /// The value `share` of the way from `low` to `high`, and never outside them.

@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Env, EnvError, Spec, Status, Step, Stream, Value,
-    contract::{check_action, check_failure, check_observation, check_reward},
+    contract::{
+        check_action, check_allowed, check_failure, check_observation, check_reward,
+        check_some_allowed,
+    },
 };
 
 /// The totals of an episode.
@@ -37,13 +40,15 @@ pub struct Runner {
     stream: Stream,
     episode: Episode,
     status: Status,
+    has_mask: bool,
 }
 
 impl Runner {
     /// Starts the first episode.
     pub fn start(env: Box<dyn Env>, stream: Stream) -> Result<Self, EnvError> {
         let (spec, episode) = (env.spec(), Episode::default());
-        let mut runner = Self { spec, env, stream, episode, status: Status::Running };
+        let has_mask = spec.observations.has_mask();
+        let mut runner = Self { spec, env, stream, episode, status: Status::Running, has_mask };
         runner.reset()?;
         Ok(runner)
     }
@@ -54,7 +59,8 @@ impl Runner {
         self.episode = Episode::default();
         self.status = Status::Running;
         check_failure(&*self.env)?;
-        check_observation(self.env.observation(), &self.spec.observations)
+        check_observation(self.env.observation(), &self.spec.observations)?;
+        self.check_mask()
     }
 
     /// Takes one step.
@@ -63,12 +69,24 @@ impl Runner {
             return Err(EnvError::Ended);
         }
         check_action(action, &self.spec.actions)?;
+        if self.has_mask {
+            check_allowed(action, self.env.observation(), &self.spec.actions)?;
+        }
         let step = self.env.step(action, &mut self.stream);
         check_failure(&*self.env)?;
         check_reward(step.reward)?;
         check_observation(self.env.observation(), &self.spec.observations)?;
         self.status = self.episode.count(step, self.spec.longest_episode());
+        self.check_mask()?;
         Ok(Step { status: self.status, ..step })
+    }
+
+    #[inline(always)]
+    fn check_mask(&self) -> Result<(), EnvError> {
+        if self.has_mask && self.status == Status::Running {
+            check_some_allowed(self.env.observation(), &self.spec.actions)?;
+        }
+        Ok(())
     }
 
     /// The present observation.

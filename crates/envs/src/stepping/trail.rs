@@ -40,6 +40,8 @@ enum Size {
     Discrete(usize),
     Box(usize),
     Fields(Vec<Field>),
+    /// The options of each choice, and how many numbers follow.
+    Mixed(Vec<usize>, usize),
 }
 
 impl Trail {
@@ -140,6 +142,9 @@ impl SavedEnv {
         let recorded_fit = match (&self.actions, &actions) {
             (None, _) | (Some(Batch::Indices(_)), Size::Discrete(_)) => true,
             (Some(Batch::Vectors { size, .. }), Size::Box(width)) => size == width,
+            (Some(Batch::Vectors { size, .. }), Size::Mixed(counts, numbers)) => {
+                *size == counts.len() + numbers
+            }
             _ => false,
         };
         if self.sizes[1] != actions || !recorded_fit {
@@ -153,7 +158,7 @@ fn sizes(spec: &Spec) -> [Size; 2] {
     [&spec.observations, &spec.actions].map(|space| match space {
         Space::Discrete(count) => Size::Discrete(*count),
         Space::Box { low, .. } => Size::Box(low.len()),
-        Space::Mixed { counts, low, .. } => Size::Box(counts.len() + low.len()),
+        Space::Mixed { counts, low, .. } => Size::Mixed(counts.clone(), low.len()),
         Space::Fields(fields) => Size::Fields(fields.iter().map(Field::without_bounds).collect()),
     })
 }

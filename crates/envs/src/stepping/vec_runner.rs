@@ -2,7 +2,7 @@
 
 use crate::{
     Batch, EnvError, Episode, Outcomes, Space, Spec, Status, Stream, Value, VecEnv,
-    contract::{check_action, check_observation, check_reward},
+    contract::{check_action, check_allowed, check_observation, check_reward, check_some_allowed},
 };
 
 /// One step of experience.
@@ -28,6 +28,7 @@ pub struct Transition<'a> {
 pub struct VecRunner {
     spec: Spec,
     step_limit: u64,
+    has_mask: bool,
     streams: Vec<Stream>,
     episodes: Vec<Episode>,
     running: Vec<bool>,
@@ -44,6 +45,7 @@ impl VecRunner {
         Self {
             spec: spec.clone(),
             step_limit: spec.longest_episode(),
+            has_mask: spec.observations.has_mask(),
             streams,
             episodes: vec![Episode::default(); count],
             running: vec![false; count],
@@ -64,6 +66,9 @@ impl VecRunner {
         envs.reset(copies, &mut self.streams, &mut self.observations)?;
         for &copy in copies {
             check_observation(self.observations.get(copy), &self.spec.observations)?;
+            if self.has_mask {
+                check_some_allowed(self.observations.get(copy), &self.spec.actions)?;
+            }
         }
         for &copy in copies {
             (self.episodes[copy], self.running[copy]) = (Episode::default(), true);
@@ -85,7 +90,17 @@ impl VecRunner {
             }
             check_action(actions.get(copy), &self.spec.actions)?;
         }
+        if self.has_mask {
+            self.check_masks(copies, actions)?;
+        }
         envs.step(copies, actions, &mut self.streams, &mut self.outcomes)
+    }
+
+    #[inline(never)]
+    fn check_masks(&self, copies: &[usize], actions: &Batch) -> Result<(), EnvError> {
+        copies.iter().try_for_each(|&copy| {
+            check_allowed(actions.get(copy), self.observations.get(copy), &self.spec.actions)
+        })
     }
 
     /// Checks and counts the step that `action` made in `copy`. Also gives the episode, if it ended.
@@ -108,6 +123,9 @@ impl VecRunner {
         let status = self.episodes[copy].count(step, self.step_limit);
         self.running[copy] = status == Status::Running;
         let ended = !self.running[copy];
+        if self.has_mask && !ended {
+            check_some_allowed(self.outcomes.observations.get(copy), &self.spec.actions)?;
+        }
         let transition = Transition { env: copy, observation, action, reward, next, status };
         Ok((transition, ended.then_some(self.episodes[copy])))
     }
