@@ -10,6 +10,7 @@ pub(super) struct Description {
     actions: DescribedSpace,
     step_limit: Option<u64>,
     pub omitted_fields: Vec<String>,
+    pub mask_source: Option<String>,
     pub is_renumbered: bool,
     pub has_integer_observations: bool,
     pub has_integer_actions: bool,
@@ -24,6 +25,7 @@ enum DescribedSpace {
     Count(usize),
     Bounds(Bounds),
     Fields { fields: Vec<DescribedField> },
+    Mixed { counts: Vec<usize>, bounds: Bounds },
 }
 
 #[derive(Clone, PartialEq, Deserialize)]
@@ -55,6 +57,10 @@ impl DescribedSpace {
             Self::Bounds(bounds) => {
                 let [low, high] = bounds.floats();
                 Space::Box { low, high }
+            }
+            Self::Mixed { counts, bounds } => {
+                let [low, high] = bounds.floats();
+                Space::Mixed { counts: counts.clone(), low, high }
             }
             Self::Fields { fields } => {
                 Space::Fields(fields.iter().cloned().map(DescribedField::field).collect())

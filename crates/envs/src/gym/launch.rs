@@ -33,7 +33,7 @@ pub struct Launch {
     pub id: String,
     /// The constructor's arguments, as an object that Python's `json` reads.
     pub kwargs: String,
-    /// Of these only `step_limit` is read.
+    /// Of these only `step_limit`, `masks` and `pictures` are read.
     pub options: EnvOptions,
     /// Seeds what the constructor draws, alike in every copy.
     pub seed: Seed,
@@ -174,6 +174,8 @@ impl Launch {
             "step_limit": self.options.step_limit,
             "seed": python_seed(&mut self.seed.stream(Purpose::Construction)),
             "draws": self.draws,
+            "seeks_masks": self.options.masks,
+            "keeps_pictures": self.options.pictures,
         });
         workers.0[..asked].iter_mut().for_each(|worker| worker.call("make", &arguments));
         let made = workers.gather(0..asked, None, |_, reply| {

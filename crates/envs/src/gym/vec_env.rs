@@ -275,6 +275,10 @@ impl VecEnv for GymVecEnv {
         &self.description.omitted_fields
     }
 
+    fn mask_source(&self) -> Option<&str> {
+        self.description.mask_source.as_deref()
+    }
+
     fn is_renumbered(&self) -> bool {
         self.description.is_renumbered
     }

@@ -27,12 +27,14 @@ use super::output::{Output, Tee, one_line};
 use crate::EnvError;
 
 /// The package that a worker runs, each module after those that it imports.
-const MODULES: [(&str, &str); 11] = [
+const MODULES: [(&str, &str); 13] = [
     ("errors", include_str!("bellows_link/errors.py")),
     ("process", include_str!("bellows_link/process.py")),
     ("attributes", include_str!("bellows_link/attributes.py")),
     ("fields", include_str!("bellows_link/fields.py")),
     ("spaces", include_str!("bellows_link/spaces.py")),
+    ("actions", include_str!("bellows_link/actions.py")),
+    ("masks", include_str!("bellows_link/masks.py")),
     ("seeding", include_str!("bellows_link/seeding.py")),
     ("statistics", include_str!("bellows_link/statistics.py")),
     ("loading", include_str!("bellows_link/loading.py")),

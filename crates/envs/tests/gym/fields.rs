@@ -10,7 +10,7 @@ use crate::playing::{Player, assert_refused, assert_step_fails, probe, with_kwar
 #[ignore = "needs Python with Gymnasium"]
 fn a_nested_dict_is_read_by_key_into_typed_fields() {
     let fields = vec![
-        Field::bytes("action_mask", &[2]).within(0.0, 1.0),
+        Field::bytes("active", &[2]).within(0.0, 1.0),
         Field::floats("arm.0", &[2]).within(-1.0, f32::INFINITY),
         Field::category("arm.1.grip", 3),
         Field::integers("cell", &[1]).within(-5.0, 5.0),
@@ -18,7 +18,7 @@ fn a_nested_dict_is_read_by_key_into_typed_fields() {
         Field::bytes("picture", &[2, 1, 2]).within(0.0, 255.0),
     ];
     let mut seen = Record::new(&fields);
-    seen.bytes_mut("action_mask")[1] = 1;
+    seen.bytes_mut("active")[1] = 1;
     seen.floats_mut("arm.0").copy_from_slice(&[0.5, 7.0]);
     seen.integers_mut("arm.1.grip")[0] = 2;
     seen.integers_mut("cell")[0] = -4;
@@ -28,7 +28,7 @@ fn a_nested_dict_is_read_by_key_into_typed_fields() {
     let launch = with_kwargs(probe("records", "Nested"), json!({"cell": [2.0]}));
     let mut player = Player::start(&Launch { count: 3, ..launch });
     assert_eq!(player.envs.spec().observations, Space::Fields(fields));
-    assert_eq!(player.envs.omitted_fields(), ["mission", "nothing"]);
+    assert_eq!(player.envs.omitted_fields(), ["mission", "nothing", "order"]);
     assert!(player.envs.is_renumbered() && !player.envs.has_integer_observations());
     player.step_copy(1, Value::Index(0)).unwrap();
     let mut stepped = seen.clone();
@@ -71,7 +71,6 @@ fn a_space_that_fields_cannot_hold_is_refused() {
         ("OnlyText", "holds no numbers"),
         ("Growing", "field `queue` has the space Sequence("),
         ("Ambiguous", "has the field `a.0` twice"),
-        ("NamedActions", "the action space Dict('x': Discrete(2)) is not supported"),
     ] {
         assert_refused(&probe("records", name), &[part]);
     }
@@ -85,7 +84,7 @@ fn a_field_that_leaves_its_space_is_named() {
         (json!({"cell": [1, 2]}), "`cell` has the shape (2,), but its space has (1,)"),
         (json!({"cell": [0.5]}), "`cell` holds 0.5, but its space has whole numbers"),
         (json!({"cell": ["3"]}), "`cell` is ['3'], which is not an array of numbers"),
-        (json!({"action_mask": [0, 256]}), "`action_mask` holds 256, but its space has whole"),
+        (json!({"active": [0, 256]}), "`active` holds 256, but its space has whole"),
         (json!({"dials": [2, 0]}), "`dials` is [2, 0], which is not in the space"),
         (json!({"arm": [[0, 1e300], {"grip": 0}]}), "`arm.0` has inf at index 1"),
     ] {

@@ -99,3 +99,10 @@ fn an_environment_that_cannot_be_built_is_refused_with_the_cause() {
         assert_refused(&launch, parts);
     }
 }
+
+#[test]
+#[ignore = "needs Python with Gymnasium"]
+fn a_module_that_registers_only_on_request_is_asked() {
+    let launch = Launch { count: 2, ..probe("plugin", "Plugin/Late-v0") };
+    assert_eq!(Player::start(&launch).reward(0), 0.0);
+}

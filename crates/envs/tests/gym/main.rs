@@ -4,6 +4,7 @@
 
 mod fields;
 mod loading;
+mod masks;
 mod old_api;
 mod output;
 mod pictures;

@@ -1,8 +1,10 @@
 //! Observations and actions of each kind of space.
 
-use bellows_envs::{Space, Value, VecEnv};
+use bellows_envs::gym::Launch;
+use bellows_envs::{EnvOptions, Field, FieldKind, Record, Space, Value, VecEnv};
+use serde_json::json;
 
-use crate::playing::{Player, assert_refused, probe};
+use crate::playing::{Player, assert_refused, probe, with_kwargs};
 
 #[test]
 #[ignore = "needs Python with Gymnasium"]
@@ -40,7 +42,7 @@ fn boxes_keep_their_shape_and_type() {
 fn a_space_that_cannot_be_used_or_is_not_kept_to_is_refused() {
     for (name, part) in [
         ("Words", "observation space Text("),
-        ("Switches", "action space MultiBinary(3) is not supported"),
+        ("Speaks", "action space Text("),
         ("Vast", "1000000000 values, more than the limit of 1000000"),
         ("NoChoice", "equal lower and upper bounds (0), so there is nothing to choose; give"),
         ("NoActions", "it has no `action_space`"),
@@ -49,5 +51,61 @@ fn a_space_that_cannot_be_used_or_is_not_kept_to_is_refused() {
         ("NotNumbers", "the observation 'north' is not an array of numbers"),
     ] {
         assert_refused(&probe("shapes", name), &[part]);
+    }
+}
+
+#[test]
+#[ignore = "needs Python with Gymnasium"]
+fn the_parts_of_an_action_arrive_in_their_own_types() {
+    let mut nested = Player::start(&probe("choices", "Nested"));
+    let (low, high) = (vec![-1.0, -1.0, 0.0], vec![1.0, 1.0, 9.0]);
+    let actions = Space::Mixed { counts: vec![3, 2, 3, 2, 2], low, high };
+    assert_eq!((&nested.envs.spec().actions, nested.envs.is_renumbered()), (&actions, true));
+    assert_eq!(nested.observation().mask().unwrap(), [1, 0, 1, 0, 1, 1, 0, 1, 1, 1, 1, 0]);
+    nested.step(Value::Vector(&[0.0, 1.0, 2.0, 1.0, 0.0, 0.5, -0.25, 6.8]));
+    let received = Vec::from_iter(nested.envs.info(0).unwrap().into_iter().map(|(_, part)| part));
+    assert_eq!(received, [-1.0, 6.0, 2.0, 1.0, 0.0, 0.5, -0.25, 7.0]);
+
+    let mut switches = Player::start(&probe("choices", "Switches"));
+    assert_eq!(switches.envs.spec().actions, Space::multi_binary(3));
+    assert_eq!(switches.step(Value::Vector(&[1.0, 1.0, 0.0])).reward, 6.0);
+
+    let mut levers = Player::start(&probe("choices", "Levers"));
+    assert_eq!(
+        levers.envs.spec().actions,
+        Space::Box { low: vec![0.0, 2.0], high: vec![1.0, 3.0] }
+    );
+    assert_eq!(levers.step(Value::Vector(&[0.25, 3.0])).reward, 2.75);
+}
+
+#[test]
+#[ignore = "needs Python with Gymnasium"]
+fn a_bare_box_keeps_its_shape_and_type_only_if_it_is_a_picture() {
+    for (field, dtype, pictures) in [
+        (Field::bytes("", &[10, 10, 4]), "bool", true),
+        (Field::bytes("", &[10, 10, 4]), "bool", false),
+        (Field::bytes("", &[7, 7]), "uint8", true),
+        (Field::bytes("", &[6, 9, 3]), "uint8", true),
+        (Field::floats("", &[3, 8, 9]), "float64", true),
+        (Field::floats("", &[30, 8]), "float32", true),
+    ] {
+        let launch =
+            with_kwargs(probe("choices", "Sees"), json!({"shape": field.shape, "dtype": dtype}));
+        let options = EnvOptions { pictures, ..EnvOptions::default() };
+        let player = Player::start(&Launch { options, ..launch });
+        let mut flat = vec![0.0; field.size()];
+        flat[field.size() - 2] = 1.0;
+        if !pictures || field.picture().is_none() {
+            assert_eq!(player.observation(), Value::Vector(&flat));
+            continue;
+        }
+        let fields = vec![field.within(0.0, 1.0)];
+        let mut seen = Record::new(&fields);
+        match fields[0].kind {
+            FieldKind::Floats => seen.floats_mut("").copy_from_slice(&flat),
+            _ => seen.bytes_mut("")[flat.len() - 2] = 1,
+        }
+        assert_eq!(player.observation(), seen.value());
+        assert_eq!(player.envs.spec().observations, Space::Fields(fields));
     }
 }

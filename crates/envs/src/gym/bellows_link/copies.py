@@ -11,9 +11,12 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from bellows_link import masks
+from bellows_link.actions import action_codec
 from bellows_link.errors import OLD_API, LinkError, brief
+from bellows_link.fields import MASK
 from bellows_link.seeding import Generators, seed_globals
-from bellows_link.spaces import action_codec, observation_codec
+from bellows_link.spaces import observation_codec, space_of
 from bellows_link.statistics import Statistics
 
 RUNNING, TERMINATED, TRUNCATED = range(3)
@@ -24,20 +27,31 @@ MOST_INFO_NUMBERS = 64
 class Copy:
     """An environment that has had its first reset, so that what it draws only once is alike in every copy."""
 
-    def __init__(self, env: Any, seed: int) -> None:
+    def __init__(self, env: Any, seed: int, seeks_masks: bool, keeps_pictures: bool) -> None:
         self.env = env
-        self.observations, self.actions = observation_codec(env), action_codec(env)
+        space, self.actions = space_of(env, "observation"), action_codec(env)
         self.info: Any = None
-        self.start(seed)
+        observation, info = self.start(seed)
+        self.seeks_masks = seeks_masks and bool(self.actions.counts)
+        self.masks = masks.find(env, self.actions, info) if self.seeks_masks else None
+        self.observations = observation_codec(space, self.masks is not None, keeps_pictures)
+        self.encode_first(observation, info)
         self.generators, self.statistics = Generators(env, seed), Statistics(env)
 
     def reset(self, seed: int) -> bytes:
         seed_globals(seed)
         self.generators.seed(seed)
         self.statistics.start_episode()
-        return self.start(seed)
+        return self.encode_first(*self.start(seed))
 
-    def start(self, seed: int) -> bytes:
+    def encode_first(self, observation: Any, info: Any) -> bytes:
+        return self.observations.encode(observation) + (self.masks.encode(observation, info) if self.masks else b"")
+
+    def describe_observations(self) -> Any:
+        described = self.observations.describe()
+        return {"fields": [*described["fields"], self.masks.describe()]} if self.masks else described
+
+    def start(self, seed: int) -> tuple[Any, Any]:
         try:
             result = self.env.reset(seed=seed)
         except (TypeError, ValueError) as error:
@@ -49,7 +63,7 @@ class Copy:
         # An observation may itself be a pair of numbers.
         if not (isinstance(result, tuple) and len(result) == 2) or isinstance(result[1], numbers.Number):
             raise LinkError(f"`reset` returned {brief(result)} with no info; {OLD_API}")
-        return self.observations.encode(result[0])
+        return result
 
     def step(self, action: Any) -> bytes:
         try:
@@ -64,7 +78,14 @@ class Copy:
         status = TERMINATED if terminated else TRUNCATED if truncated else RUNNING
         if type(reward) is not float:
             reward = as_reward(reward)
-        return OUTCOME.pack(reward, status, isinstance(info, dict) and info) + self.observations.encode(observation)
+        has_info = isinstance(info, dict) and info
+        record = OUTCOME.pack(reward, status, has_info) + self.observations.encode(observation)
+        if self.masks:
+            encode = self.masks.encode if status == RUNNING else self.masks.encode_last
+            return record + encode(observation, info)
+        if has_info and self.seeks_masks and info.get(MASK) is not None:
+            raise LinkError(masks.LATE_MASK)
+        return record
 
     def info_numbers(self) -> list[tuple[str, float]]:
         return list(dict(numbers_in(self.info)).items())[:MOST_INFO_NUMBERS]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import importlib.metadata
 import importlib.util
 import inspect
 import os
@@ -27,8 +28,11 @@ def find(name: str, kwargs: dict[str, Any], step_limit: int, draws: bool) -> Cal
     source, _, attribute = name.rpartition(":")
     if attribute.endswith(".py"):
         raise LinkError(f"name a class, a function or an id in that file, as in gym:{name}:MyEnv")
-    module, spec = load(source) if source else None, spec_of(attribute)
+    module = load(source) if source else None
     creator = getattr(module, attribute, None)
+    if not (callable(creator) or spec_of(attribute)):
+        register_on_request(module, attribute)
+    spec = spec_of(attribute)
     build = creator
     if not callable(creator) or (spec and spec.id not in STOCK_IDS):
         creator = entry_point(spec)
@@ -36,6 +40,20 @@ def find(name: str, kwargs: dict[str, Any], step_limit: int, draws: bool) -> Cal
     if draws and "render_mode" in parameters(creator):
         kwargs = {"render_mode": "rgb_array", **kwargs}
     return functools.partial(construct, build, creator, kwargs)
+
+
+def register_on_request(module: Any, env_id: str) -> None:
+    """For a package that registers nothing as it is imported, because Gymnasium once called it as a plugin."""
+    register: Any = getattr(module, "register_envs", None)
+    # Gymnasium's own function of that name takes a module, and does nothing.
+    if callable(register) and all(part.default is not part.empty for part in parameters(register).values()):
+        register()
+    elif "/" in env_id:
+        wanted = ("gymnasium.envs", env_id.partition("/")[0])
+        entries = (entry for package in importlib.metadata.distributions() for entry in package.entry_points)
+        plugin = next((entry.load() for entry in entries if (entry.group, entry.name) == wanted), None)
+        if callable(plugin):
+            plugin()
 
 
 def construct(build: Any, creator: Any, kwargs: dict[str, Any]) -> Any:

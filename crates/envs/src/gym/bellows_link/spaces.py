@@ -1,4 +1,4 @@
-"""Observations and actions as bytes."""
+"""Indices and vectors as bytes, and which of those or of fields an observation becomes."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ import numpy as np
 from gymnasium import spaces
 
 from bellows_link.errors import OLD_API, LinkError, brief
-from bellows_link.fields import FLOAT32, SUPPORTED, Fields, bounds_as_bits
+from bellows_link.fields import BYTES, FLOAT32, SUPPORTED, Fields, bounds_as_bits
 
 INDEX = struct.Struct("<Q")
 # The most values that Bellows takes in a discrete space of observations.
 MOST_INDICES = 1_000_000
+SHORTEST_SIDE = 7
 
 
 class Indices:
@@ -28,10 +29,11 @@ class Indices:
     def __init__(self, space: Any, starts: Any, counts: Any) -> None:
         self.space, self.is_single = space, isinstance(space, spaces.Discrete)
         self.parts = [(int(start), int(count)) for start, count in zip(starts, counts)]
+        self.counts = [count for _, count in self.parts]
         self.is_renumbered = any(start for start, _ in self.parts)
 
     def describe(self) -> Any:
-        return math.prod(count for _, count in self.parts)
+        return math.prod(self.counts)
 
     def encode(self, observation: Any) -> bytes:
         if self.is_single and type(observation) is int:
@@ -60,7 +62,7 @@ class Vectors:
     """A Box space, flattened to float32."""
 
     is_renumbered = False
-    omitted = ()
+    counts = omitted = ()
 
     def __init__(self, space: Any) -> None:
         self.space, self.shape = space, space.shape
@@ -90,23 +92,29 @@ class Vectors:
         return np.asarray(action.astype(float).clip(space.low, space.high), space.dtype)
 
 
-def action_codec(env: Any) -> Indices | Vectors:
-    space = space_of(env, "action")
-    if not isinstance(space, (spaces.Box, spaces.Discrete)):
-        raise LinkError(f"the action space {space} is not supported; it must be a Box or a Discrete")
-    return simple_codec(space)
-
-
-def observation_codec(env: Any) -> Indices | Vectors | Fields:
-    space = space_of(env, "observation")
+def observation_codec(space: Any, is_masked: bool, keeps_pictures: bool) -> Indices | Vectors | Fields:
+    if is_masked or (keeps_pictures and is_picture(space)):
+        return Fields(space, is_masked)
     if isinstance(space, (spaces.Box, spaces.Discrete)):
         return simple_codec(space)
     indices = combined_codec(space)
     if indices is not None and indices.describe() <= MOST_INDICES:
         return indices
     if isinstance(space, (spaces.Dict, spaces.Tuple, spaces.MultiDiscrete, spaces.MultiBinary)):
-        return Fields(space)
+        return Fields(space, is_masked)
     raise LinkError(f"the observation space {brief(space)} is not supported; it must be {SUPPORTED}")
+
+
+def is_picture(space: Any) -> bool:
+    """As `Field::picture` judges it."""
+    if not isinstance(space, spaces.Box) or len(space.shape) < (2 if space.dtype in BYTES else 3):
+        return False
+    sides = space.shape[-2:]
+    if len(space.shape) > 2:
+        first, second, third = space.shape[-3:]
+        if first == second or (second != third and third <= first):
+            sides = (first, second)
+    return min(sides) >= SHORTEST_SIDE
 
 
 def combined_codec(space: Any) -> Indices | None:

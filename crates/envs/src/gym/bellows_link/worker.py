@@ -51,7 +51,9 @@ class Worker:
         result = getattr(self, method)(**arguments)
         return result if isinstance(result, bytes) else json.dumps(result).encode()
 
-    def make(self, name: str, kwargs: str, step_limit: int, seed: int, draws: bool) -> dict[str, Any]:
+    def make(
+        self, name: str, kwargs: str, step_limit: int, seed: int, draws: bool, seeks_masks: bool, keeps_pictures: bool
+    ) -> dict[str, Any]:
         # Only a process's first copy imports anything. Three seeds keep the stages' draws unrelated.
         seed_globals(seed ^ 1)
         build = loading.find(name, json.loads(kwargs), step_limit, draws)
@@ -60,12 +62,13 @@ class Worker:
         self.unclosed.append(env)
         loading.check_is_environment(env, name)
         limit = loading.apply_step_limit(env, step_limit)
-        copy = Copy(env, seed)
+        copy = Copy(env, seed, seeks_masks, keeps_pictures)
         self.copies.append(copy)
         return {
-            "observations": copy.observations.describe(),
+            "observations": copy.describe_observations(),
             "actions": copy.actions.describe(),
             "step_limit": limit,
+            "mask_source": copy.masks.source if copy.masks else None,
             "is_renumbered": copy.observations.is_renumbered or copy.actions.is_renumbered,
             "omitted_fields": copy.observations.omitted,
             "has_integer_observations": copy.observations.is_integer_box,

@@ -17,7 +17,8 @@ class Nested(Probe):
             arm=spaces.Tuple([spaces.Box(-1, np.inf, (2,), np.float64), spaces.Dict(grip=spaces.Discrete(3, start=-1))]),
             cell=spaces.Box(-5, 5, (1,), np.int32),
             dials=spaces.MultiDiscrete([2, 4]),
-            action_mask=spaces.MultiBinary(2),
+            active=spaces.MultiBinary(2),
+            order=spaces.Space(dtype=str),
             nothing=spaces.Box(0, 1, (0,)),
         )
     )
@@ -26,7 +27,7 @@ class Nested(Probe):
         self.changes = changes
         self.first = {
             "dials": [1, 3],
-            "action_mask": np.array([0, 1], np.int8),
+            "active": np.array([0, 1], np.int8),
             "cell": np.array([-4], np.int32),
             "picture": np.array([[[1, 3]], [[2, 255]]], np.uint8).T,
             "arm": (np.array([0.5, 7.0]), {"grip": 1}),
@@ -67,7 +68,3 @@ class Ambiguous(Probe):
 
     def __init__(self):
         self.first = {"a.0": 0, "a": (0,)}
-
-
-class NamedActions(Probe):
-    action_space = spaces.Dict(x=spaces.Discrete(2))

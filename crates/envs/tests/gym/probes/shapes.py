@@ -58,8 +58,8 @@ class Words(Probe):
     observation_space = spaces.Text(5)
 
 
-class Switches(Probe):
-    action_space = spaces.MultiBinary(3)
+class Speaks(Probe):
+    action_space = spaces.Dict(word=spaces.Text(5))
 
 
 class Vast(Probe):
