@@ -17,6 +17,9 @@ from bellows_link.errors import LinkError, describe
 from bellows_link.process import DONE, FAILED, Link, discard_output
 from bellows_link.seeding import replace_entropy, seed_globals
 
+if sys.platform != "win32":
+    import resource
+
 RESET, STEP, CALL = range(3)
 SLOT_AND_SEED = struct.Struct("<II")
 SLOT = struct.Struct("<I")
@@ -31,10 +34,14 @@ class Worker:
         self.clock: list[float] | None = None
 
     def timed_answer(self, clock: list[float], operation: int, payload: bytes) -> bytes:
+        waits, preemptions = context_switches()
         started, computed = time.perf_counter(), time.process_time()
         reply = self.answer(operation, payload)
-        clock[0] += time.perf_counter() - started
-        clock[1] += time.process_time() - computed
+        elapsed, computed = time.perf_counter() - started, time.process_time() - computed
+        later_waits, later_preemptions = context_switches()
+        # Time that other programs took from it is not time that it waited.
+        clock[0] += computed if later_waits == waits and later_preemptions > preemptions else elapsed
+        clock[1] += computed
         return reply
 
     def answer(self, operation: int, payload: bytes) -> bytes:
@@ -104,6 +111,14 @@ class Worker:
                 getattr(self.unclosed.pop(), "close", lambda: None)()
             except (Exception, SystemExit):  # noqa: BLE001
                 print_traceback()
+
+
+def context_switches() -> tuple[int, int]:
+    """How often this process has waited, and how often it was preempted, where the system tells."""
+    if sys.platform == "win32":
+        return 0, 0
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    return usage.ru_nvcsw, usage.ru_nivcsw
 
 
 def print_traceback() -> None:
