@@ -3,9 +3,8 @@
 use std::any::TypeId;
 
 use bellows_algos::{
-    Agent, Algorithm, Kinds, Setup, dqn, pg, ppo, q_learning, q_network, sac, sarsa, td3,
+    Agent, Algorithm, Architecture, Kinds, Setup, dqn, pg, ppo, pqn, q_learning, q_network, sac, sarsa, td3,
 };
-use bellows_models::Blueprint;
 use serde::{Serialize, de::DeserializeOwned};
 use toml::Table;
 
@@ -29,7 +28,7 @@ pub trait Settings: Algorithm + Default + Serialize + DeserializeOwned + 'static
 
 impl<A: Algorithm + Default + Serialize + DeserializeOwned + 'static> Settings for A {}
 
-type MakeAgent = fn(&Table, &Setup<'_>, Option<&Blueprint>) -> Result<Box<dyn Agent>, Error>;
+type MakeAgent = fn(&Table, &Setup<'_>, Architecture<'_>) -> Result<Box<dyn Agent>, Error>;
 
 /// An algorithm, without its type.
 #[derive(Clone, Copy)]
@@ -65,6 +64,7 @@ pub const ALGORITHMS: &[AlgoEntry] = &[
     built_in!(dqn, "dqn", "CartPole-v1"),
     built_in!(pg, "pg", "CartPole-v1"),
     built_in!(ppo, "ppo", "CartPole-v1"),
+    built_in!(pqn, "pqn", "Snake-v0"),
     built_in!(sac, "sac", "Pendulum-v1"),
     built_in!(td3, "td3", "Pendulum-v1"),
 ];
@@ -93,8 +93,8 @@ impl AlgoEntry {
             presets: A::PRESETS,
             defaults: || value::table(&A::default()),
             round_trip: |settings| value::table(&value::read::<A>(settings)?),
-            agent: |settings, setup, module| {
-                Ok(value::read::<A>(settings)?.agent_with(setup, module)?)
+            agent: |settings, setup, architecture| {
+                Ok(value::read::<A>(settings)?.agent_with(setup, architecture)?)
             },
         }
     }

@@ -10,6 +10,9 @@ const GYM: &str = "gym:";
 /// Starts the id that a Rust type gets when it is given none.
 pub const RUST: &str = "rust:";
 
+/// The options that say how a Python environment's observations are read.
+pub const READING: [&str; 2] = ["masks", "pictures"];
+
 /// Makes a program's own environment.
 #[derive(Clone)]
 pub enum Maker {
@@ -81,7 +84,7 @@ impl Environment {
     /// Whether `option` is one that other environments read, but not this one.
     pub fn lacks(&self, option: &str) -> bool {
         match self {
-            _ if option == "kwargs" => !matches!(self, Self::Gym(_)),
+            _ if option == "kwargs" || READING.contains(&option) => !matches!(self, Self::Gym(_)),
             Self::BuiltIn(entry) => entry.lacks(option),
             Self::Own(_, Maker::Batched(_)) if option == "step_limit" => true,
             _ => CATALOG.iter().any(|entry| entry.options.contains(&option)),

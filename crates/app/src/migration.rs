@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use toml::Table;
 
-use crate::{error::Error, policy_file};
+use crate::{environment::READING, error::Error, policy_file};
 
 /// Gives a run's settings those that were added since, with the values that keep its meaning.
 pub fn settings(table: &mut Table) {
@@ -24,6 +24,10 @@ pub fn settings(table: &mut Table) {
         eval.entry(share).or_insert(f64::INFINITY.into());
     }
     table.entry("network").or_insert("".into());
+    let is_python = |env: &&mut Table| env.get("id").and_then(toml::Value::as_str).is_some_and(|id| id.starts_with("gym:"));
+    if let Some(env) = table.get_mut("env").and_then(toml::Value::as_table_mut).filter(is_python) {
+        complete(env, READING.into_iter().map(|key| (key.into(), false.into())).collect());
+    }
     let algo = table.get("algo").and_then(toml::Value::as_str).unwrap_or_default();
     let added = added_settings(algo);
     complete(table, added);
@@ -42,7 +46,11 @@ fn added_settings(algo: &str) -> Table {
             scale_rewards = false
         },
         "pg" | "q-network" => toml::toml! { scale_observations = false },
-        "ppo" => toml::toml! { discrete_entropy = 0.0 },
+        "ppo" => toml::toml! {
+            discrete_entropy = 0.0
+            log_barrier = 0.0
+            memory = 0
+        },
         _ => Table::new(),
     }
 }

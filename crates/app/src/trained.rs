@@ -90,7 +90,7 @@ pub struct TrainedPolicy(pub Policy);
 pub enum Action {
     /// One of a discrete space.
     Index(usize),
-    /// One of a continuous space.
+    /// One of a continuous space, or the index of each of several choices and then any numbers.
     Vector(Vec<f32>),
 }
 

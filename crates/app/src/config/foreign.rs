@@ -36,6 +36,9 @@ const NAMES: &[(&str, &str, &str)] = &[
     ("target_policy_noise", "target_noise", ""),
     ("noise_std", "action_noise", ""),
     ("net_arch", "hidden", ""),
+    ("n_stack", "frames", ""),
+    ("frame_stack", "frames", ""),
+    ("lstm_hidden_size", "memory", ""),
     ("activation_fn", "activation", ""),
     ("normalize", "scale_observations", ", beside `scale_rewards`"),
     ("norm_obs", "scale_observations", ""),
@@ -49,6 +52,7 @@ const NAMES: &[(&str, &str, &str)] = &[
 
 /// Names with no counterpart, and why.
 const UNNEEDED: &[(&str, &str)] = &[
+    ("memory", "ppo and pqn have it, and any algorithm can stack `frames`"),
     ("vf_coef", "the critic has an optimiser of its own, so its loss needs no weight"),
     ("clip_range_vf", "values are not clipped"),
     ("normalize_advantage", "advantages are always standardised"),

@@ -14,7 +14,7 @@ use crate::{error::Error, folders::open_run, registry::Registry};
 /// Never inherited.
 const OWN: [&str; 6] = ["format", "algo", "seed", "backend", "init", "env.id"];
 /// Always inherited, since the policy does not fit without them.
-const SHAPE: [&str; 6] = ["network", "hidden", "activation", "bins", "input.mean", "input.std"];
+const SHAPE: [&str; 10] = ["network", "frames", "memory", "env.masks", "env.pictures", "hidden", "activation", "bins", "input.mean", "input.std"];
 
 pub struct Ancestor {
     pub config: Config,
@@ -38,6 +38,7 @@ impl Ancestor {
                 && !["env.count", "env.shaped"].contains(&key);
             let is_known = known.iter().any(|(own, _)| own == key) && !OWN.contains(&key);
             (is_known && (whole || is_task || SHAPE.contains(&key)))
+                || key == "conv"
                 || (is_same_env && kwargs::is_argument(key))
         };
         let mut settings = value::flatten(&self.config.table);

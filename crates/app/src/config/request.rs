@@ -12,6 +12,8 @@ use crate::{catalog::DEFAULT_PRESET, environment::Environment, error::Error, reg
 
 /// Even the largest map gets a budget that ends.
 const MOST_GROWTH: u64 = 500;
+/// The fewest steps of each copy in a rollout whose size is not given.
+const SHORTEST_HORIZON: u64 = 16;
 
 #[derive(Clone)]
 pub struct Request {
@@ -81,8 +83,17 @@ impl Request {
         } else if name.eq_ignore_ascii_case(DEFAULT_PRESET) {
             base = base.with(&[grown_budget(&base, &base.with(&self.layers)?)])?;
         }
-        base.with(&self.layers)
+        let horizon = grown_rollout(&base, &base.with(&self.layers)?);
+        base.with(&[horizon])?.with(&self.layers)
     }
+}
+
+/// The rollout of `preset`, grown so that each copy that was `asked` for still looks ahead.
+fn grown_rollout(preset: &Config, asked: &Config) -> Layer {
+    let (count, own) = (asked.common.env.count, preset.number("rollout_size"));
+    let least = SHORTEST_HORIZON * count as u64;
+    let is_short = count > preset.common.env.count && own.is_some_and(|own| own < least as f64);
+    Layer::new("`env.count`", Vec::from_iter(is_short.then(|| ("rollout_size".into(), value::count(least)))))
 }
 
 /// The budget of `preset`, grown by as much as the map that was `asked` for has more cells.

@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use bellows_algos::{Agent, Setup};
+use bellows_algos::{Agent, Architecture, Setup};
 use bellows_models::Blueprint;
 use bellows_runs::{Contents, RunFolder};
 use toml::{Table, Value};
@@ -13,7 +13,7 @@ use super::{
     value,
 };
 use crate::{
-    catalog::AlgoEntry, environment::Environment, error::Error, policy_file, registry::Registry,
+    catalog::AlgoEntry, environment::{Environment, READING}, error::Error, policy_file, registry::Registry,
 };
 
 pub struct Config {
@@ -89,7 +89,9 @@ impl Config {
 
     /// An untrained agent.
     pub fn agent(&self, setup: &Setup<'_>) -> Result<Box<dyn Agent>, Error> {
-        (self.algo.agent)(&own_settings(&self.table), setup, self.module()?)
+        let Common { conv, frames, .. } = &self.common;
+        let architecture = Architecture { module: self.module()?, conv: conv.as_deref(), frames: *frames };
+        (self.algo.agent)(&own_settings(&self.table), setup, architecture)
     }
 
     /// A run's settings as another test reads them: in the environment `env`, if given, and with `changes`.
@@ -122,8 +124,11 @@ impl Config {
             table["eval"]["episodes"] = value::count(TEST_EPISODES);
         }
         let is_same_task = env.short_name() == self.env.short_name();
-        let own = Layer::new("the run", value::flatten(&table))
-            .only(|key| !key.starts_with("env.") || (is_same_task && key != "env.id"));
+        // How observations are read belongs to the policy, whatever the task.
+        let is_kept = |key: &str| key.strip_prefix("env.").is_none_or(|option| {
+            (is_same_task && option != "id") || (READING.contains(&option) && !env.lacks(option))
+        });
+        let own = Layer::new("the run", value::flatten(&table)).only(is_kept);
         Self::new(&self.registry, self.algo, &env, &[own])?.with(changes)
     }
 

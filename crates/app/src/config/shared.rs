@@ -34,6 +34,11 @@ pub struct Common {
     pub init: String,
     /// The name of a user's module, or nothing.
     pub network: String,
+    /// The observations that are stacked.
+    pub frames: usize,
+    /// The convolutions of pictures, unless they are chosen by the size.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conv: Option<Vec<[usize; 3]>>,
     pub report: bool,
     pub env: EnvSettings,
     pub input: Scaling,
@@ -78,7 +83,7 @@ pub struct CheckpointSettings {
 
 impl Common {
     /// The top-level keys that are not the algorithm's.
-    pub const KEYS: [&str; 14] = [
+    pub const KEYS: [&str; 16] = [
         "format",
         "algo",
         "seed",
@@ -87,6 +92,8 @@ impl Common {
         "episodes",
         "init",
         "network",
+        "frames",
+        "conv",
         "report",
         "env",
         "input",
@@ -107,6 +114,8 @@ impl Common {
             budget: Budget { steps: 50_000, episodes: 0 },
             init: String::new(),
             network: String::new(),
+            frames: 1,
+            conv: None,
             report: true,
             env: EnvSettings {
                 id: env.id().into(),

@@ -67,6 +67,8 @@ fn evidence(
         gamma: config.number("gamma"),
         mean_value: metric("mean_value"),
         exploration: match trainer.spec().actions {
+            // A mask may leave no choice, and then no entropy.
+            _ if trainer.spec().observations.has_mask() => None,
             Space::Discrete(count) => {
                 metric("entropy").map(|entropy| entropy / (count as f64).ln())
             }

@@ -52,6 +52,7 @@ impl Showing<'_, '_> {
     ) -> Result<Option<Shown>, Fault> {
         let Snapshot { policy, statistics, .. } = self.snapshot;
         let stream = self.seed.stream(Purpose::Test(0));
+        policy.reset();
         policy.sample_from(sampling_stream(&stream));
         self.stage.under(statistics.as_ref(), |Stage { envs, copies }| {
             let (copy, spec) = (copies.start, envs.spec().clone());

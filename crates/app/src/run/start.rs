@@ -3,7 +3,7 @@
 
 use std::{path::Path, time::Instant};
 
-use bellows_algos::{Scaling, Setup, Snapshot, Trainer};
+use bellows_algos::{Scaling, SettingError, Setup, Snapshot, Trainer};
 use bellows_envs::{VecEnv, gym::Output};
 use bellows_models::{Backend, Compute, threads};
 use bellows_runs::{Lock, Logs, RunFolder, checkpoint};
@@ -202,10 +202,13 @@ impl Prepared {
                 let problem = format_args!("this policy was not made for {}", common.env.id);
                 return Err(Error::request(problem).within(&common.init));
             }
+            let is_same = policy.frames().map_or(1, |frames| frames.count) == common.frames;
+            SettingError::unless(is_same, "frames", "must stay as it is in the policy to start from")?;
             agent.adopt(policy)?;
         }
         let notes = census
             .into_iter()
+            .chain(mask_source(&*training).map(|source| format!("Only the actions that {source} allows are taken.")))
             .chain(space_warnings(&*training).map(|warning| format!("warning: {warning}.")))
             .collect();
         let mut trainer =
@@ -244,6 +247,11 @@ impl Prepared {
         let threads = if config.common.backend == Backend::Wgpu { 1 } else { control.cores() };
         threads::with(threads, || session.run(&notes, observer))
     }
+}
+
+/// Where the masks of actions come from, if there are any.
+pub fn mask_source(envs: &dyn VecEnv) -> Option<&str> {
+    envs.spec().observations.has_mask().then(|| envs.mask_source().unwrap_or("the observation's mask"))
 }
 
 /// Names the fields that are not observed, and the components of the action that leave no choice.

@@ -61,7 +61,7 @@ impl StoredRun {
             return Err(Error::request(format_args!(
                 "this policy was not made for {}: it reads {} and gives {}, where that has {} and {}",
                 config.env.id(),
-                policy.body().observations(),
+                policy.observations(),
                 policy.actions(),
                 spec.observations,
                 spec.actions,

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt::Write, ops::ControlFlow};
 
 use bellows_algos::{Allowance, Fault, Played, Policy, Snapshot, Softmax, Stage};
-use bellows_envs::{Batch, Env, EnvError, Purpose, Seed, Space, Spec, exact};
+use bellows_envs::{Batch, Env, EnvError, Purpose, Seed, Spec, exact};
 use bellows_runs::Score;
 use serde::{Deserialize, Serialize};
 
@@ -223,28 +223,27 @@ fn mean_info(played: &[Played]) -> BTreeMap<String, f64> {
     sums.into_iter().map(|(name, [sum, count])| (name.into(), sum / count)).collect()
 }
 
-/// Every discrete observation, a batch at a time.
-pub fn all_states(count: usize) -> impl Iterator<Item = Batch> {
-    let starts = (0..count).step_by(STATES_AT_ONCE);
-    starts.map(move |start| Batch::Indices((start..count.min(start + STATES_AT_ONCE)).collect()))
+/// Every one of `observations`, a batch at a time.
+pub fn in_batches(observations: &Batch) -> impl Iterator<Item = Batch> {
+    (0..observations.len()).step_by(STATES_AT_ONCE).map(|start| {
+        let mut batch = Batch::from(observations.get(start));
+        let rest = start + 1..observations.len().min(start + STATES_AT_ONCE);
+        rest.for_each(|row| batch.push(observations.get(row)));
+        batch
+    })
 }
 
 /// The policy's expected score, and the highest that any policy has.
 fn exact_scores(policy: &mut Policy, env: &dyn Env) -> Result<[Option<f64>; 2], Fault> {
-    let spec = env.spec();
-    let (Some(_), Space::Discrete(states), Space::Discrete(_)) =
-        (env.model(), spec.observations, spec.actions)
-    else {
+    let Some(states) = exact::observations(env).filter(|_| !policy.has_state()) else {
         return Ok([None; 2]);
     };
-    let (mut actions, mut chosen) = (Vec::with_capacity(states), Batch::Indices(Vec::new()));
-    let (mut chances, mut odds) = (Vec::new(), Vec::new());
-    for batch in all_states(states) {
+    let (mut actions, mut chances, mut chosen) = (Vec::new(), Vec::new(), Batch::Indices(Vec::new()));
+    for batch in in_batches(&states) {
         if policy.samples() {
-            for logits in policy.scores(&batch)? {
-                let odds = Softmax::of(logits, &mut odds).odds.iter().copied().map(f64::from);
-                let sum: f64 = odds.clone().sum();
-                chances.extend(odds.map(|odds| odds / sum));
+            for softmax in policy.scores(&batch)?.map(Softmax::of) {
+                let sum: f64 = softmax.odds().map(f64::from).sum();
+                chances.extend(softmax.odds().map(|odds| f64::from(odds) / sum));
             }
         } else {
             policy.act(&batch, &mut chosen)?;

@@ -6,14 +6,14 @@ use std::{
 };
 
 use bellows_algos::{Fault, Policy, Snapshot, Stage};
-use bellows_envs::{Env, Space};
+use bellows_envs::{Batch, Env, Space};
 use bellows_runs::{
     RunFolder, failed, read_limited,
     report::{Report, Section, Subject, ValueMap},
     write_whole,
 };
 
-use super::{Outcome, Summary, film::Showing, test::all_states};
+use super::{Outcome, Summary, film::Showing, test::in_batches};
 use crate::{
     config::{Config, value},
     control::Control,
@@ -36,11 +36,11 @@ pub fn values(policy: &mut Policy, env: &dyn Env, algo: &str) -> Result<Option<V
     else {
         return Ok(None);
     };
-    if grid.is_none() && states > MOST_TABLE_ROWS {
+    if policy.has_state() || (grid.is_none() && states > MOST_TABLE_ROWS) {
         return Ok(None);
     }
     let mut values = Vec::with_capacity(states * actions);
-    for batch in all_states(states) {
+    for batch in in_batches(&Batch::Indices((0..states).collect())) {
         values.extend(policy.scores(&batch)?.flatten());
     }
     let title = if matches!(algo, "pg" | "ppo") { "Action preferences" } else { "Action values" };

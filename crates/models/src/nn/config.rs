@@ -15,7 +15,7 @@ pub struct MlpConfig {
     biased: bool,
     constant_outputs: usize,
     /// The first of the widths is that of its features.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "shared")]
     trunk: Option<Arc<Trunk>>,
 }
 
@@ -144,6 +144,22 @@ impl MlpConfig {
                 row[self.constant_outputs()].fill(0.0);
             }
         }
+    }
+}
+
+mod shared {
+    use std::sync::Arc;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use crate::{Trunk, TrunkConfig};
+
+    pub fn serialize<S: Serializer>(trunk: &Option<Arc<Trunk>>, to: S) -> Result<S::Ok, S::Error> {
+        trunk.as_deref().map(Trunk::config).serialize(to)
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Option<Arc<Trunk>>, D::Error> {
+        Ok(Option::<TrunkConfig>::deserialize(from)?.map(|config| Arc::new(config.into())))
     }
 }
 

@@ -54,8 +54,7 @@ pub struct Block {
 }
 
 /// A [`TrunkConfig`], with the place of each part in the flat parameters.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "TrunkConfig", into = "TrunkConfig")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Trunk {
     config: TrunkConfig,
     segments: Vec<Segment>,
@@ -141,12 +140,6 @@ impl From<TrunkConfig> for Trunk {
         let gru = (memory > 0).then(|| [features, memory].map(|inputs| matrix(inputs, 3 * memory)));
         let outputs = if memory > 0 { memory } else { features };
         Self { config, segments, dense, gru, outputs, parameter_count: end }
-    }
-}
-
-impl From<Trunk> for TrunkConfig {
-    fn from(trunk: Trunk) -> Self {
-        trunk.config
     }
 }
 

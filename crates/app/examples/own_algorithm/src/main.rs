@@ -5,13 +5,11 @@ use std::process::ExitCode;
 use bellows::{
     Registry,
     algos::{
-        Actor, ActorConfig, Agent, Algorithm, Fault, Kinds, Networks, Policy, SettingError, Setup,
-        buffers::Rollout, inputs,
+        Actor, ActorConfig, Agent, Algorithm, Fault, Kinds, Masks, Networks, Policy, SettingError,
+        Setup, buffers::Rollout, inputs,
     },
     envs::{Batch, Transition},
-    models::{
-        Activation, Adam, HostVec, Model, distributions::log_prob_and_entropy, squared_error,
-    },
+    models::{Activation, Adam, HostVec, Model, squared_error},
 };
 use serde::{Deserialize, Serialize};
 
@@ -49,8 +47,8 @@ impl Algorithm for A2c {
     ) -> Result<Box<dyn Agent>, SettingError> {
         SettingError::unless_in("rollout_size", self.rollout_size, 1..=100_000)?;
         SettingError::unless_in("gamma", self.gamma, 0.0..=1.0)?;
-        let (hidden, rows) = (&self.hidden, self.rollout_size as u64);
-        let config = ActorConfig { hidden, activation: Activation::Tanh, initial_std: 1.0, rows };
+        let (hidden, activation, rows) = (&self.hidden, Activation::Tanh, self.rollout_size as u64);
+        let config = ActorConfig { hidden, activation, initial_std: 1.0, memory: 0, rows };
         let (actor, critic) = Actor::with_critic(&config, setup, networks)?;
         let adam = [(); 2].map(|()| Adam::new(self.learning_rate, 0.5));
         let (settings, rollout) = (self.clone(), Rollout::new(setup.spec));
@@ -73,29 +71,31 @@ struct Learner {
 
 impl Learner {
     fn update(&mut self) -> Result<(), Fault> {
-        let Self { settings, actor: Actor { network, .. }, critic, rollout, .. } = self;
+        let Self { settings, actor, critic, rollout, .. } = self;
         let ([for_actor, for_critic], device) = (&mut self.adam, critic.device());
 
         // A time-out, and the end of the rollout, are worth what the critic says of the next state.
         rollout.cut();
         let seen = Vec::from_iter(rollout.observations.iter().chain(rollout.cut_observations()));
         let values: Vec<f32> =
-            critic.forward(&network.input(seen.into_iter())).try_into_vec_as()?;
+            critic.forward(&actor.network.input(seen.into_iter())).try_into_vec_as()?;
         let (values, cut_values) = values.split_at(rollout.len());
         let advantages = rollout.advantages(values, cut_values, settings.gamma as f32, 1.0);
         let returns = HostVec::from_iter(values.iter().zip(&advantages).map(|(v, a)| v + a));
 
-        let input = network.input(rollout.observations.iter());
+        let input = actor.network.input(rollout.observations.iter());
         let (_, gradient) = critic
             .differentiate(|critic| squared_error(critic.forward(&input), returns.tensor(&device)));
         for_critic.step(critic, gradient);
 
         let (actions, advantages) = (inputs::whole(&rollout.draws), HostVec::from(advantages));
-        let (loss, gradient) = network.model.differentiate(|actor| {
-            let [log_probs, entropy] = log_prob_and_entropy(actor.forward(&input), &actions);
+        let masks = Masks::of(rollout.observations.iter());
+        let (loss, gradient) = actor.network.model.differentiate(|model| {
+            let outputs = model.forward(&input);
+            let [log_probs, entropy] = actor.log_prob_and_entropy(outputs, &actions, &masks);
             -(log_probs * advantages.tensor(&device) + entropy * settings.entropy).mean()
         });
-        for_actor.step(&mut network.model, gradient);
+        for_actor.step(&mut actor.network.model, gradient);
 
         self.loss = Some(loss.try_into_scalar::<f32>()?.into());
         self.updates += 1;

@@ -144,7 +144,8 @@ impl Findings {
             ));
         }
         let algorithms = match (&spec.observations, &spec.actions) {
-            (Space::Fields(_), Space::Discrete(_)) => "dqn, ppo or pg",
+            (_, Space::Mixed { .. }) => "ppo or pg",
+            (Space::Fields(_), Space::Discrete(_)) => "pqn, dqn, ppo or pg",
             (_, Space::Discrete(_)) => "dqn, ppo or pg; with few states, q-learning",
             (Space::Discrete(_), _) => "ppo or pg",
             _ => "sac, td3, ppo or pg",

@@ -5,30 +5,32 @@ use crate::{Block, simd::vectors::with_widest};
 /// Calls `visit` with the length of each run of elements that lie together in both, and with its
 /// place in the picture and in the patches.
 #[inline(always)]
-fn for_each_run(block: &Block, mut visit: impl FnMut(usize, usize, usize)) {
+fn for_each_run(block: &Block, visit: impl FnMut(usize, usize, usize)) {
+    // A run this short is several times as fast if its length is known.
+    match block.kernel * block.shape[3] {
+        3 => walk(block, 3, visit),
+        4 => walk(block, 4, visit),
+        8 => walk(block, 8, visit),
+        9 => walk(block, 9, visit),
+        12 => walk(block, 12, visit),
+        run => walk(block, run, visit),
+    }
+}
+
+#[inline(always)]
+fn walk(block: &Block, run: usize, mut visit: impl FnMut(usize, usize, usize)) {
     let &Block { shape: [planes, height, width, depth], kernel, stride, layer, .. } = block;
     let [rows, columns] = block.sides();
-    let mut walk = #[inline(always)] |run: usize| {
-        for row in 0..rows {
-            for plane in 0..planes {
-                for line in 0..kernel {
-                    let from = (plane * height + row * stride + line) * width * depth;
-                    let to = row * columns * layer.inputs + (plane * kernel + line) * run;
-                    for column in 0..columns {
-                        visit(run, from + column * stride * depth, to + column * layer.inputs);
-                    }
+    for row in 0..rows {
+        for plane in 0..planes {
+            for line in 0..kernel {
+                let from = (plane * height + row * stride + line) * width * depth;
+                let to = row * columns * layer.inputs + (plane * kernel + line) * run;
+                for column in 0..columns {
+                    visit(run, from + column * stride * depth, to + column * layer.inputs);
                 }
             }
         }
-    };
-    // A run this short is several times as fast if its length is known.
-    match kernel * depth {
-        3 => walk(3),
-        4 => walk(4),
-        8 => walk(8),
-        9 => walk(9),
-        12 => walk(12),
-        run => walk(run),
     }
 }
 
