@@ -91,8 +91,10 @@ impl Body {
         let width = self.memory();
         rows.clear();
         match self {
-            Self::Network(network) if width == 0 => network.outputs(observations),
             Self::Network(network) => {
+                if width == 0 {
+                    return network.outputs(observations);
+                }
                 for row in 0..observations.len() {
                     let memory = slot(memories, env(row), Vec::new);
                     memory.resize(width, 0.0);
