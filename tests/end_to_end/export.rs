@@ -2,14 +2,13 @@
 
 use bellows::{
     algos::{Head, Policy},
-    envs::{Batch, EnvEntry, Purpose, Runner, Seed, Space, Status, Value},
-    rand::RngExt,
+    envs::{Batch, Elements, EnvEntry, Purpose, Runner, Seed, Status, Value, random_action},
 };
 
 use crate::{Desk, assert_contains, harness, number};
 
 /// Every algorithm, and every kind of input and head.
-const RUNS: [&str; 10] = [
+const RUNS: [&str; 12] = [
     "q-learning --env FrozenLake-v1 --steps 20000",
     "sarsa --env MountainCar-v0 --steps 20000",
     "q-network --env FrozenLake-v1 --steps 3000",
@@ -19,6 +18,8 @@ const RUNS: [&str; 10] = [
     "pg --env Pendulum-v1 --steps 3000",
     "ppo --env Acrobot-v1 --steps 4200",
     "ppo --env Pendulum-v1 --steps 4200",
+    "q-learning --env TicTacToe-v0 --steps 20000",
+    "pqn --env Snake-v0 --steps 2100 --set hidden=16",
     "sac --env Pendulum-v1 --steps 400",
 ];
 
@@ -32,12 +33,8 @@ fn observations(env: &str) -> Batch {
     );
     while seen.len() < 10_000 {
         seen.push(runner.observation());
-        let torque = [stream.random_range(-2.0..2.0)];
-        let action = if let Space::Discrete(count) = spec.actions {
-            Value::Index(stream.random_range(0..count))
-        } else {
-            Value::Vector(&torque)
-        };
+        let (mask, mut vector) = (runner.observation().mask(), Vec::new());
+        let action = random_action(&spec.actions, mask, &mut stream, &mut vector);
         if runner.step(action).unwrap().status != Status::Running {
             runner.reset().unwrap();
         }
@@ -45,7 +42,7 @@ fn observations(env: &str) -> Batch {
     seen
 }
 
-fn plain(batch: &Batch) -> harness::Batch {
+pub fn plain(batch: &Batch) -> harness::Batch {
     match batch {
         Batch::Indices(indices) => {
             harness::Batch::Indices(indices.iter().map(|&index| index as i64).collect())
@@ -53,8 +50,18 @@ fn plain(batch: &Batch) -> harness::Batch {
         Batch::Vectors { size, values } => {
             harness::Batch::Vectors(values.chunks(*size).map(Vec::from).collect())
         }
-        Batch::Fields(_) => unreachable!("no built-in task has fields"),
+        Batch::Fields(_) => harness::Batch::Vectors(batch.iter().map(elements).collect()),
     }
+}
+
+fn elements(observation: Value<'_>) -> Vec<f32> {
+    let Value::Fields(row) = observation else { panic!("expected fields") };
+    let floats = |(_, elements)| match elements {
+        Elements::Bytes(bytes) => bytes.iter().copied().map(f32::from).collect(),
+        Elements::Integers(integers) => integers.iter().map(|&whole| whole as f32).collect(),
+        Elements::Floats(floats) => floats.to_vec(),
+    };
+    row.iter().flat_map(floats).collect()
 }
 
 fn assert_same_actions(policy: &mut Policy, seen: &Batch, found: &harness::Batch, run: &str) {

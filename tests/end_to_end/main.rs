@@ -24,6 +24,7 @@ mod resume;
 mod settings;
 #[cfg(unix)]
 mod slurm;
+mod spaces;
 mod study;
 mod train;
 mod units;

@@ -23,6 +23,7 @@ fn runs(desk: &Desk) -> Vec<String> {
                 "--steps 2000 --set replay_size=500 --set hidden=16 --set n_step=3 --set learning_starts=100"
             }
             "ppo" => "--steps 8000 --set rollout_size=250 --set epochs=2",
+            "pqn" => "--steps 2000 --set rollout_size=250 --set hidden=16",
             _ => "--steps 8000",
         };
         format!("train {algo} {own}")
@@ -30,6 +31,9 @@ fn runs(desk: &Desk) -> Vec<String> {
     let variants = [
         "train dqn --env frozenlake --steps 2000 --set replay_size=500 --set double=true --set dueling=true --set prioritized=true",
         "train ppo --env pendulum --steps 8000 --set rollout_size=250 --set epochs=2",
+        "train ppo --env tmaze --steps 4000 --set rollout_size=250 --set epochs=2 --set memory=8",
+        "train pqn --env tictactoe --steps 4000 --set rollout_size=250 --set hidden=16 --set memory=8",
+        "train dqn --env snake --steps 1000 --set replay_size=300 --set hidden=8 --set batch_size=4 --set frames=3",
         "train pg --env pendulum --steps 8000",
         "train sarsa --env mountaincar --steps 60000",
     ];

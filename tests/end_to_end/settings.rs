@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fs};
 use crate::{Desk, assert_contains};
 
 /// For each algorithm, the flags of a short run, and then a change of each of its own settings.
-const OWN: [(&str, &str, &str); 8] = [
+const OWN: [(&str, &str, &str); 9] = [
     ("q-learning", "--env cartpole", TABLE),
     ("sarsa", "--env cartpole", TABLE),
     (
@@ -30,8 +30,14 @@ const OWN: [(&str, &str, &str); 8] = [
     (
         "ppo",
         "--env mountaincarcontinuous --set env.step_limit=50 --set rollout_size=128 --set batch_size=32 --set learning_rate=0.01",
-        "hidden=8 activation=relu rollout_size=100 epochs=1 batch_size=8 learning_rate=0.1 anneal_steps=200 gamma=0.5 \
+        "hidden=8 memory=4 activation=relu rollout_size=100 epochs=1 batch_size=8 learning_rate=0.1 anneal_steps=200 gamma=0.5 \
          gae_lambda=0.1 clip=0.001 entropy=0.5 initial_std=0.3 max_grad_norm=0.01 scale_observations=false scale_rewards=false",
+    ),
+    (
+        "pqn",
+        "--env cartpole --set rollout_size=128 --set batch_size=32 --set env.count=4 --set hidden=16",
+        "hidden=8 memory=4 rollout_size=100 epochs=1 batch_size=8 learning_rate=0.1 anneal_steps=200 gamma=0.5 q_lambda=0.1 \
+         max_grad_norm=0.01 epsilon.start=0.5 epsilon.end=0.9 epsilon.steps=9 scale_observations=false scale_rewards=false",
     ),
     (
         "sac",
@@ -49,7 +55,7 @@ const OWN: [(&str, &str, &str); 8] = [
     ),
 ];
 const TABLE: &str = "learning_rate=0.3 rate_decay=0.1 gamma=0.5 initial_value=7 noise=1 bins=3 epsilon.start=0.5 epsilon.end=0.9 epsilon.steps=9";
-const COMMON: &str = "seed=1 steps=500 episodes=3 env.id=frozenlake env.count=2 env.train_limit=9 env.step_limit=9 env.shaped=true \
+const COMMON: &str = "seed=1 frames=2 steps=500 episodes=3 env.id=frozenlake env.count=2 env.train_limit=9 env.step_limit=9 env.shaped=true \
     input.mean=1,0,0,0 input.std=9,9,9,9 eval.episodes=3 eval.every=70 eval.every_episodes=2 eval.screen_episodes=1 \
     eval.confirm_episodes=3 eval.confirm_steps=2000 eval.confirm_from=501 eval.share=0.1 eval.stop_at=1 eval.solved=1 log.full_steps=50 init=dqn/policy.safetensors report=true checkpoint.seconds=0";
 const LAKE: &str = "env.slippery=false env.map_size=5 env.map_holes=0.5 env.map_seed=9";
@@ -109,11 +115,13 @@ fn every_setting_changes_the_run_and_is_in_the_manual() {
         "train ppo --env pendulum",
         "eval.play=sampled eval.test_share=1",
     ));
+    assert_each_matters(&desk, "snake", "train pqn", "conv=[[4,2,2]]");
+    assert_each_matters(&desk, "maze", "train q-learning --env tmaze", "env.length=3");
     shared.extend(["format", "algo", "backend", "network", "env.map"].map(String::from));
     let manual = page("training") + &page("environments");
     assert_eq!(shared.iter().find(|key| !manual.contains(&format!("`{key}`"))), None);
     assert_each_matters(&desk, "squared", "train pg", "loss=squared baseline=none");
-    assert_each_matters(&desk, "discrete", "train ppo", "discrete_entropy=0.5");
+    assert_each_matters(&desk, "discrete", "train ppo", "discrete_entropy=0.5 log_barrier=0.5");
 
     for (algo, flags, changes) in OWN {
         let (name, schedule) = (
@@ -123,7 +131,7 @@ fn every_setting_changes_the_run_and_is_in_the_manual() {
         let mut own =
             assert_each_matters(&desk, &name, &format!("train {algo} {flags} {schedule}"), changes);
         own.extend((algo == "pg").then(|| "loss".into()));
-        own.extend((algo == "ppo").then(|| "discrete_entropy".into()));
+        own.extend(["discrete_entropy", "log_barrier"].map(String::from).into_iter().filter(|_| algo == "ppo"));
         assert_eq!(&stored_keys(&name) - &shared, own, "{algo}");
         let manual = page(if algo == "sarsa" { "q-learning" } else { algo });
         assert_eq!(own.iter().find(|key| !manual.contains(&format!("`{key}`"))), None, "{algo}");

@@ -23,6 +23,10 @@ pub struct Control {
 }
 
 impl Control {
+    pub fn stopped_by(stop: &Arc<AtomicBool>) -> Self {
+        Self { stop: Arc::clone(stop), ..Self::default() }
+    }
+
     /// With all cores, or at most `limit`.
     pub fn with_cores(self, limit: Option<u64>) -> Self {
         let all = std::thread::available_parallelism().map_or(1, usize::from);

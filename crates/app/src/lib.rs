@@ -15,6 +15,7 @@
 //! algorithms to it, and [`load_policy`] opens what any of them has trained.
 
 mod catalog;
+mod checkup;
 mod cli;
 mod config;
 mod control;
@@ -29,6 +30,7 @@ pub mod policy_file;
 pub mod probes;
 mod registry;
 mod run;
+mod saved;
 mod study;
 mod task;
 mod text;
@@ -36,7 +38,7 @@ mod trained;
 mod training;
 
 pub use bellows_algos::{
-    self as algos, Event, dqn::Settings as Dqn, pg::Settings as Pg, ppo::Settings as Ppo,
+    self as algos, Event, dqn::Settings as Dqn, pg::Settings as Pg, ppo::Settings as Ppo, pqn::Settings as Pqn,
     q_learning::Settings as QLearning, q_network::Settings as QNetwork, sac::Settings as Sac,
     sarsa::Settings as Sarsa, td3::Settings as Td3,
 };
@@ -45,6 +47,7 @@ pub use bellows_models::{self as models, Forward, burn};
 pub use bellows_policy as policy;
 pub use bellows_runs as runs;
 pub use catalog::Settings;
+pub use checkup::Checkup;
 pub use cli::{main, main_with};
 pub use error::Error;
 pub use export::Format;
@@ -52,6 +55,7 @@ pub use export::Format;
 pub use rand;
 pub use registry::Registry;
 pub use run::{Diagnosis, Outcome, SecondsByPart, Summary, Symptom, Test, Update};
+pub use saved::SavedRun;
 pub use study::Findings;
 pub use task::{Batched, Task};
 pub use trained::{Action, Run, TrainedPolicy, load_policy};

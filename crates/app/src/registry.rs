@@ -1,6 +1,6 @@
 //! The algorithms, environments and modules that a program knows by name.
 
-use std::sync::Arc;
+use std::{ffi::OsString, io, sync::Arc};
 
 use bellows_envs::{CATALOG, Env, VecEnv};
 use bellows_models::{Blueprint, Device, Forward};
@@ -22,6 +22,8 @@ pub struct Registry {
     pub(crate) modules: Vec<Blueprint>,
     /// How the command line was started, if it was.
     pub(crate) program: Option<String>,
+    /// The words that start it again, unless that takes only this process's own file.
+    pub(crate) launcher: Vec<OsString>,
 }
 
 impl Default for Registry {
@@ -31,6 +33,7 @@ impl Default for Registry {
             own_envs: Vec::new(),
             modules: Vec::new(),
             program: None,
+            launcher: Vec::new(),
         }
     }
 }
@@ -87,6 +90,14 @@ impl Registry {
     ) -> Self {
         self.modules.push(Blueprint::encoder(name, build));
         self
+    }
+
+    /// The words that start this program's command line.
+    pub(crate) fn launcher(&self) -> io::Result<Vec<OsString>> {
+        match self.launcher.is_empty() {
+            true => Ok(vec![std::env::current_exe()?.into()]),
+            false => Ok(self.launcher.clone()),
+        }
     }
 
     pub(crate) fn shared(self) -> Arc<Self> {

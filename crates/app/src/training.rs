@@ -3,7 +3,7 @@
 use std::{
     ops::Range,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError, atomic::AtomicBool},
 };
 
 use bellows_models::{Backend, Device, Forward};
@@ -12,13 +12,14 @@ use toml::Value;
 
 use crate::{
     catalog::Settings,
+    checkup::Checkup,
     config::{Config, Layer, Request, value},
     control::Control,
     error::Error,
     folders,
     registry::Registry,
     run::{self, Audience, Callback, Ended, Unobserved, Update},
-    study::{self, Findings, Kind, Replicate, Results, Search, Study},
+    study::{self, Findings, Kind, Place, Replicate, Results, Search, Study},
     task::Task,
     text,
     trained::Run,
@@ -28,26 +29,35 @@ use crate::{
 ///
 /// A field of `algorithm` that is at its default takes the preset's value, if that has one.
 pub fn train<A: Settings>(algorithm: A, task: impl Task) -> Training {
-    let (registry, env) = task.register(Registry::default().algorithm::<A>());
     let changed = value::table(&algorithm).and_then(|given| {
         let defaults = value::flatten(&value::table(&A::default())?);
         let mut given = value::flatten(&given);
         given.retain(|setting| !defaults.contains(setting));
         Ok(Layer::new(text::type_name::<A>(), given))
     });
-    Training {
-        registry,
-        algo: A::NAME,
-        env,
-        preset: None,
-        init: None,
-        layers: changed.map(|layer| vec![layer]),
-        settings: Vec::new(),
-        vary: Vec::new(),
-        out: None,
-        is_saved: true,
-        threads: None,
-        callback: None,
+    let training = Registry::default().algorithm::<A>().train(A::NAME, task);
+    Training { layers: changed.map(|layer| vec![layer]), ..training }
+}
+
+impl Registry {
+    /// [`train`] for one of these algorithms, by its name.
+    pub fn train(self, algorithm: &str, task: impl Task) -> Training {
+        let (registry, env) = task.register(self);
+        Training {
+            registry,
+            algo: algorithm.into(),
+            env,
+            preset: None,
+            init: None,
+            layers: Ok(Vec::new()),
+            settings: Vec::new(),
+            vary: Vec::new(),
+            out: None,
+            is_saved: true,
+            threads: None,
+            stop: Arc::default(),
+            callback: None,
+        }
     }
 }
 
@@ -55,7 +65,7 @@ pub fn train<A: Settings>(algorithm: A, task: impl Task) -> Training {
 #[must_use = "nothing is trained until `run`, `resume`, `study` or `tune`"]
 pub struct Training {
     registry: Registry,
-    algo: &'static str,
+    algo: String,
     env: String,
     preset: Option<String>,
     init: Option<PathBuf>,
@@ -67,6 +77,7 @@ pub struct Training {
     out: Option<PathBuf>,
     is_saved: bool,
     threads: Option<u64>,
+    stop: Arc<AtomicBool>,
     callback: Option<Callback>,
 }
 
@@ -157,11 +168,22 @@ impl Training {
         Self { callback: Some(Box::new(callback)), ..self }
     }
 
+    /// Stops and saves once `stop` is set, from any thread, as Ctrl-C does for a command. A run
+    /// then clears it, and is tested unless it is set again.
+    pub fn stop_on(self, stop: Arc<AtomicBool>) -> Self {
+        Self { stop, ..self }
+    }
+
     /// As for `--vary`: the arms of a [`study`](Self::study), such as `"gamma=0.9,0.99"`, or what
     /// [`tune`](Self::tune) searches, such as `"learning_rate=1e-4..1e-2"`.
     pub fn vary(mut self, setting: &str) -> Self {
         self.vary.push(setting.into());
         self
+    }
+
+    /// Plays the environment at random, as `check` does, and trains nothing.
+    pub fn check(self) -> Result<Checkup, Error> {
+        Checkup::of(&self.request(false)?.resolve()?, &self.control())
     }
 
     /// Trains, tests, and saves the run.
@@ -192,7 +214,7 @@ impl Training {
             ));
         }
         let arms = study::arms(&self.request(true)?, None, &self.vary)?;
-        let (study, _lock) = Study::create(Kind::Study, arms, seeds, self.out.as_deref())?;
+        let (study, _lock) = Study::create((Kind::Study, Place::Here), arms, seeds, self.out.as_deref())?;
         self.finish_study(&study)
     }
 
@@ -227,6 +249,10 @@ impl Training {
         let mut study = Study::open(&request.registry, folder)?;
         study.change(&Vec::from_iter(request.layers.iter().map(|layer| layer.only(is_budget))))?;
         self.finish_study(&study)
+    }
+
+    fn control(&self) -> Control {
+        Control::stopped_by(&self.stop).with_cores(self.threads)
     }
 
     fn check_resumable(&self) -> Result<(), Error> {
@@ -266,7 +292,7 @@ impl Training {
         let task = Layer::new("the task", vec![("env.id".into(), self.env.as_str().into())]);
         Ok(Request {
             registry: self.registry.clone().shared(),
-            algo: Some(self.algo.into()),
+            algo: Some(self.algo.clone()),
             preset: self.preset.clone(),
             init: self.init.clone(),
             layers: [self.layers.clone()?, vec![task, Layer::new("set", self.settings.clone())]]
@@ -292,7 +318,7 @@ impl Training {
         let notes = Arc::new(Mutex::new(Vec::new()));
         let heard = Arc::clone(&notes);
         let listener = move |note| heard.lock().unwrap_or_else(PoisonError::into_inner).push(note);
-        let control = Control::default().with_cores(self.threads).with_listener(Arc::new(listener));
+        let control = self.control().with_listener(Arc::new(listener));
         let audience =
             Audience { observer: &mut Unobserved, callback: self.callback, is_study: false };
         let ended = work(&config, audience, &control)?;
@@ -304,14 +330,17 @@ impl Training {
 
     fn finish_study(&self, study: &Study) -> Result<Findings, Error> {
         let errors =
-            study::threads::train(&study.left(), &Control::default().with_cores(self.threads));
+            study::threads::train(&study.left(), &self.control());
+        if self.control().is_stopped() {
+            return Err(Error::Interrupted);
+        }
         let results = Results::of(study)?;
         results.store()?;
         results.check_finished(errors).map(|()| results.findings())
     }
 
     fn finish_search(&self, search: &Search) -> Result<Findings, Error> {
-        let control = Control::default().with_cores(self.threads);
+        let control = self.control();
         let pool = |runs: &[Replicate<'_>], _: &str| Ok(study::threads::train(runs, &control));
         search.run(&pool, false, &control)
     }

@@ -1,5 +1,7 @@
 //! Home-made Python environments, as users bring them.
 
+#[cfg(unix)]
+mod combined;
 mod scores;
 #[cfg(unix)]
 mod stopping;

@@ -301,6 +301,16 @@ impl Policy {
         self.body.scores(seen, identity, &mut Vec::new(), &mut self.rows)
     }
 
+    /// The scores at each step of one `episode`, end to end.
+    pub fn episode_scores(&mut self, episode: &Batch) -> Result<Vec<f32>, Fault> {
+        let (PolicyState { frames, memories }, mut all) = (&mut PolicyState::default(), Vec::new());
+        for one in episode.iter().map(Batch::from) {
+            let seen = stack(&one, identity, self.frames.as_ref(), frames, &mut self.stacked);
+            all.extend(self.body.scores(seen, identity, memories, &mut self.rows)?.flatten());
+        }
+        Ok(all)
+    }
+
     /// Replaces `actions` with the action for each observation.
     ///
     /// # Panics

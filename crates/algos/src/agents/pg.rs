@@ -334,7 +334,7 @@ mod tests {
                     let outputs = logits.forward(&HostBatch::Indices(vec![0, 0].into()));
                     loss(
                         outputs,
-                        &HostBatch::Indices(vec![0, 1].into()),
+                        (&HostBatch::Indices(vec![0, 1].into()), &[]),
                         &vec![1.5, 1.0].into(),
                         &settings,
                     )

@@ -1,6 +1,6 @@
 //! The command line's grammar.
 
-use std::{ops::Range, path::PathBuf};
+use std::{ffi::OsString, ops::Range, path::PathBuf};
 
 use bellows_models::Backend;
 use clap::{
@@ -21,9 +21,9 @@ pub struct Cli {
 
 impl Cli {
     /// This process's arguments. Exits after help, or with status 2 on a mistake.
-    pub fn from_process() -> Self {
-        Self::try_parse().unwrap_or_else(|mut error| {
-            let takes_settings = (std::env::args_os().nth(1)).is_some_and(|command| {
+    pub fn from_words(words: &[OsString]) -> Self {
+        Self::try_parse_from(words).unwrap_or_else(|mut error| {
+            let takes_settings = words.get(1).is_some_and(|command| {
                 ["train", "study", "tune"].iter().any(|name| command == *name)
             });
             let flag =
@@ -174,6 +174,12 @@ pub struct Workforce {
     /// An option for sbatch, such as --sbatch=--time=30; may be repeated
     #[arg(long, value_name = "OPTION", allow_hyphen_values = true, requires = "slurm")]
     pub sbatch: Vec<String>,
+    /// The most tasks in the array, each of which trains its share of the runs [default: 100]
+    #[arg(long, value_name = "N", value_parser = positive, requires = "slurm")]
+    pub tasks: Option<u64>,
+    /// Train on this machine, even a study that was submitted to Slurm
+    #[arg(long, conflicts_with = "slurm")]
+    pub local: bool,
     /// Return as soon as Slurm has the job
     #[arg(long, requires = "slurm")]
     pub no_wait: bool,

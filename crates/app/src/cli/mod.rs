@@ -10,7 +10,7 @@ mod settings_tests;
 mod signals;
 mod workers;
 
-use std::{process::ExitCode, sync::Arc};
+use std::{ffi::OsString, process::ExitCode, sync::Arc};
 
 use bellows_envs::Env;
 use clap::CommandFactory;
@@ -34,22 +34,32 @@ pub fn main_with<E: Env + 'static>(
 impl Registry {
     /// [`main`], with all that was added to this registry.
     pub fn main(self) -> ExitCode {
+        self.run_command(&Vec::from_iter(std::env::args_os())).into()
+    }
+
+    /// [`main`](Self::main) inside another program, such as an interpreter, which the words of
+    /// `launcher` start. Gives the exit status for these `arguments`.
+    pub fn main_within(self, launcher: Vec<OsString>, arguments: Vec<OsString>) -> u8 {
+        Self { launcher, ..self }.run_command(&[vec!["bellows".into()], arguments].concat())
+    }
+
+    fn run_command(self, words: &[OsString]) -> u8 {
         let is_extended = self.algorithms.len() > ALGORITHMS.len()
             || !self.own_envs.is_empty()
             || !self.modules.is_empty();
         let program = std::env::var("BELLOWS_COMMAND").unwrap_or_else(|_| {
-            let own = std::env::args_os().next().filter(|_| is_extended);
+            let own = words.first().filter(|_| is_extended);
             own.map_or("bellows".into(), |program| text::quoted(&program.to_string_lossy()))
         });
         let registry = Self { program: Some(program), ..self }.shared();
-        let (status, message) = match dispatch(Cli::from_process().command, &registry) {
-            Ok(()) => return ExitCode::SUCCESS,
-            Err(Error::Interrupted) => return ExitCode::from(130),
+        let (status, message) = match dispatch(Cli::from_words(words).command, &registry) {
+            Ok(()) => return 0,
+            Err(Error::Interrupted) => return 130,
             Err(Error::Failed(message)) => (1, message),
             Err(Error::Request(message)) => (2, message),
         };
         print::note(format_args!("error: {message}"));
-        ExitCode::from(status)
+        status
     }
 }
 

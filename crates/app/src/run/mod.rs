@@ -17,7 +17,7 @@ mod view;
 pub use diagnosis::{Diagnosis, Symptom};
 pub use observer::{Callback, Observer, Unobserved, Update};
 pub use session::{Audience, Ended};
-pub use start::{Prepared, check_budget, continued, resume, space_warnings, train};
+pub use start::{Prepared, check_budget, continued, mask_source, resume, space_warnings, train};
 pub use stored::{StoredRun, has_sound_policies, open_policy, stored_policy};
 pub use summary::{Outcome, SecondsByPart, Summary};
 pub use test::Test;

@@ -46,6 +46,8 @@ pub type Callback = Box<dyn FnMut(&mut Update<'_>) + Send>;
 pub struct Update<'a> {
     /// The counts so far.
     pub progress: &'a Progress,
+    /// Where they will end.
+    pub budget: Budget,
     /// What has just happened.
     pub event: Event<'a>,
     pub(super) metric_names: &'a [&'static str],

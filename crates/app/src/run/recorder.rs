@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use bellows_algos::{Event, Progress, Sink, Snapshot};
+use bellows_algos::{Budget, Event, Progress, Sink, Snapshot};
 use bellows_runs::{Logs, RunFolder, ValidationRow};
 
 use super::observer::{Callback, Update};
@@ -22,6 +22,7 @@ pub struct Recorder {
     /// None for a run that is not saved.
     pub store: Option<(RunFolder, Logs)>,
     pub callback: Option<Callback>,
+    pub budget: Budget,
     pub metric_names: Vec<&'static str>,
     pub stop: Arc<AtomicBool>,
     pub started: Instant,
@@ -94,7 +95,7 @@ impl Sink for Recorder {
         let Some(callback) = &mut self.callback else { return Ok(()) };
         let metric_names = &self.metric_names;
         let mut update =
-            Update { progress, event, metric_names, numbers: Vec::new(), stops: false };
+            Update { progress, budget: self.budget, event, metric_names, numbers: Vec::new(), stops: false };
         callback(&mut update);
         self.stop.fetch_or(update.stops, Ordering::Relaxed);
         match &mut self.store {

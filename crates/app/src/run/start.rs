@@ -240,7 +240,7 @@ impl Prepared {
             header.map_or([0.0; 2], |header| [header.seconds, header.building_seconds]);
         let Audience { observer, callback, is_study } = audience;
         let (store, stop) = (folder.cloned().zip(logs), control.stop.clone());
-        let recorder = Recorder { store, callback, metric_names, stop, started, earlier };
+        let recorder = Recorder { store, callback, budget: config.common.budget, metric_names, stop, started, earlier };
         let building_seconds = building_seconds + built;
         let session =
             Session { config, compute, trainer, recorder, is_study, control, building_seconds };

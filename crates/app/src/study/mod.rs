@@ -13,6 +13,6 @@ pub mod threads;
 
 pub use arm::{Arm, Replicate};
 pub use arms::arms;
-pub use plan::{Kind, Study};
+pub use plan::{Kind, Place, Study};
 pub use results::{Findings, Results};
 pub use search::{CONFIRMING_SEEDS, Search};

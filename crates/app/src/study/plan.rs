@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use bellows_models::Backend;
 use bellows_runs::{Lock, RunFolder};
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +33,14 @@ pub enum Kind {
     Lab,
 }
 
+/// Where its runs will be trained.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Here,
+    /// Its nodes may have a GPU that this machine lacks.
+    Cluster,
+}
+
 /// What `study.toml` holds.
 #[derive(Serialize, Deserialize)]
 struct Plan {
@@ -56,14 +65,16 @@ pub(super) fn claim(out: Option<&Path>, label: &str) -> Result<(RunFolder, Lock)
 impl Study {
     /// Checks every arm, and only then writes the folder.
     pub fn create(
-        kind: Kind,
+        (kind, place): (Kind, Place),
         arms: Vec<(Label, Config)>,
         seeds: Range<u64>,
         out: Option<&Path>,
     ) -> Result<(Self, Lock), Error> {
         check_size(arms.len(), &seeds)?;
         for (label, config) in &arms {
-            check(config, &Control::default())
+            let is_remote = place == Place::Cluster && config.common.backend.is_built();
+            let stand_in = is_remote.then(|| ("backend".into(), Backend::cpu().name().into()));
+            check(&config.with(&[Layer::new("the check", Vec::from_iter(stand_in))])?, &Control::default())
                 .map_err(|error| if arms.len() > 1 { error.within(&label.name) } else { error })?;
         }
         let first = &arms[0].1;

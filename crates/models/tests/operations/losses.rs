@@ -83,13 +83,17 @@ proptest! {
 
     #[test]
     fn the_surrogate_matches_its_definition(rows in 1..70_usize, size in 1..4_usize, seed: u64) {
-        let outputs = distinct(rows * 2 * size, seed);
         let (taken, drawn) = (indices(rows, 2 * size, seed), quarters(rows * size, seed ^ 1));
-        for actions in &[HostBatch::Indices(taken), HostBatch::Vectors(drawn.into())] {
-            let [log_probs, _] = fused::distributions::log_prob_and_entropy(tensor(&outputs, [rows, 2 * size], &cpu()), actions);
+        let mixed = taken.iter().zip(drawn.chunks(size)).flat_map(|(&taken, drawn)| [&[(taken % 2) as f32, (taken % 3) as f32], drawn].concat());
+        let kinds = [(HostBatch::Vectors(mixed.collect()), &[2, 3][..]), (HostBatch::Indices(taken), &[]), (HostBatch::Vectors(drawn.into()), &[])];
+        for (actions, choices) in &kinds {
+            let shape = [rows, choices.iter().sum::<usize>() + 2 * size];
+            let outputs = distinct(rows * shape[1], seed);
+            let [log_probs, _] = fused::distributions::log_prob_and_entropy(tensor(&outputs, shape, &cpu()), actions, choices);
             let old_log_probs = floats(log_probs + vector(&quarters(rows, seed ^ 2), &cpu()) * 0.5).into();
-            let batch = Surrogate { actions, old_log_probs: &old_log_probs, advantages: &quarters(rows, seed ^ 3).into(), clip: 0.2, entropy: 0.3 };
-            assert_matches_definition!([(&outputs[..], [rows, 2 * size])], |via, [outputs]| via::surrogate_loss(outputs, &batch));
+            let advantages = &quarters(rows, seed ^ 3).into();
+            let batch = Surrogate { actions, choices, old_log_probs: &old_log_probs, advantages, clip: 0.2, entropy: 0.3, log_barrier: 0.1 };
+            assert_matches_definition!([(&outputs[..], shape)], |via, [outputs]| via::surrogate_loss(outputs, &batch));
         }
     }
 
@@ -152,6 +156,8 @@ fn the_surrogate_gains_nothing_past_the_clip_but_loses_in_full() {
             advantages: &numbers(&[1.0, -1.0]),
             clip: 0.2,
             entropy: 0.0,
+            choices: &[],
+            log_barrier: 0.0,
         };
         let logits = tensor(&[0.0; 4], [2, 2], &device).autodiff().require_grad();
         let loss = fused::surrogate_loss(logits.clone(), &batch);
@@ -189,4 +195,31 @@ fn right_predictions_cost_nothing() {
             assert_eq!(floats(loss), [0.0]);
         }
     }
+}
+
+#[test]
+fn a_masked_logit_has_no_entropy_and_no_gradient() {
+    for device in devices() {
+        let batch = Surrogate {
+            actions: &HostBatch::Indices(numbers(&[1])),
+            choices: &[],
+            old_log_probs: &numbers(&[0.5_f32.ln()]),
+            advantages: &numbers(&[1.0]),
+            clip: 0.2,
+            entropy: 1.0,
+            log_barrier: 0.5,
+        };
+        let logits = tensor(&[-1e30, 0.0, 0.0], [1, 3], &device).autodiff().require_grad();
+        let loss = fused::surrogate_loss(logits.clone(), &batch);
+        assert_close(&floats(logits.grad(&loss.backward()).unwrap()), &[0.0, -0.5, 0.5], &device);
+        // The ratio is 1, the entropy ln 2, and the barrier -ln 2.
+        assert_close(&floats(loss), &[-1.0 - 0.5 * 2_f32.ln()], &device);
+    }
+}
+
+#[test]
+fn the_parts_of_an_action_add_up() {
+    let (outputs, taken) = (tensor(&[0.0; 5], [1, 5], &cpu()), HostBatch::Vectors(numbers(&[1.0, 2.0])));
+    let found = fused::distributions::log_prob_and_entropy(outputs, &taken, &[2, 3]);
+    assert_close(&found.map(floats).concat(), &[-6_f32.ln(), 6_f32.ln()], &cpu());
 }

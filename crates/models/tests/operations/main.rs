@@ -4,6 +4,7 @@ mod constants;
 mod losses;
 mod modules;
 mod networks;
+mod trunks;
 
 use bellows_models::{Backend, Device, HostVec};
 use burn::tensor::{Tensor, TensorData};

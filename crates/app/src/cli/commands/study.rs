@@ -13,7 +13,7 @@ use crate::{
     },
     error::Error,
     registry::Registry,
-    study::{self, Kind, Results, Study},
+    study::{self, Kind, Place, Results, Study},
     text,
 };
 
@@ -24,8 +24,9 @@ pub fn run(registry: &Arc<Registry>, arguments: &StudyArguments) -> Result<(), E
     let request = arguments.run.request(registry, arguments.algo.as_deref())?;
     let arms = study::arms(&request, arguments.arms.as_deref(), &arguments.vary)?;
     slurm::check(&arguments.workforce)?;
+    let kind = (Kind::Study, if arguments.workforce.slurm { Place::Cluster } else { Place::Here });
     let (study, lock) =
-        Study::create(Kind::Study, arms, arguments.seeds.clone(), arguments.run.out.as_deref())?;
+        Study::create(kind, arms, arguments.seeds.clone(), arguments.run.out.as_deref())?;
     carry_out(&study, &lock, &arguments.workforce, arguments.run.threads, arguments.run.output.json)
 }
 
@@ -47,16 +48,16 @@ pub fn carry_out(
     ));
 
     let mut errors = Vec::new();
-    if workforce.slurm && !left.is_empty() {
+    if slurm::is_wanted(study, workforce) && !left.is_empty() {
         let job = slurm::submit(study, workforce)?;
         let status = format!(
             "Slurm job {} goes on. {} shows which runs are done, and writes the results.",
-            job.id,
+            job.id(),
             registry.command("report", &folder)
         );
         if workforce.no_wait {
             return if json {
-                print::json(&serde_json::json!({ "study": folder, "job": job.id }))
+                print::json(&serde_json::json!({ "study": folder, "job": job.id() }))
             } else {
                 print::result(status)
             };

@@ -28,7 +28,8 @@ pub fn train(
 ) -> Result<Vec<String>, Error> {
     let cores = thread::available_parallelism().map_or(1, usize::from);
     let jobs = jobs.map_or(cores, |jobs| jobs.min(MAX_JOBS) as usize).min(runs.len());
-    let (program, (tether, held)) = (std::env::current_exe()?, io::pipe()?);
+    let Some(first) = runs.first() else { return Ok(Vec::new()) };
+    let (program, (tether, held)) = (first.arm.config.registry.launcher()?, io::pipe()?);
     let queue = Mutex::new(
         Vec::from_iter(runs.iter().map(|run| (&run.arm.folder, run.seed, run.path()))).into_iter(),
     );
@@ -42,8 +43,8 @@ pub fn train(
             let next = move || queue.lock().ok()?.next().filter(|_| !stop.load(Ordering::Relaxed));
             scope.spawn(move || {
                 while let Some((arm, seed, path)) = next() {
-                    let mut command = Command::new(program);
-                    command.args(["work", "--"]).arg(arm).arg(seed.to_string());
+                    let mut command = Command::new(&program[0]);
+                    command.args(&program[1..]).args(["work", "--"]).arg(arm).arg(seed.to_string());
                     let _ = report.send(
                         complaint(command, tether)
                             .map(|error| format!("{}: {error}", path.display())),

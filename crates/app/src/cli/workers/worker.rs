@@ -10,7 +10,7 @@ use crate::{
     error::Error,
     folders,
     registry::Registry,
-    study::{Arm, Replicate, Study},
+    study::{Arm, Replicate, Study, threads},
 };
 
 /// Trains one run. The study stops it by closing its standard input, as the study's death does too.
@@ -24,22 +24,24 @@ pub fn work(registry: &Arc<Registry>, arm: &Path, seed: u64) -> Result<(), Error
     Replicate { arm: &Arm::open(registry, arm.into())?, seed }.finish(&control)
 }
 
-/// Trains every `count`th run of a study, from the one at `index`.
+/// Trains every `count`th run of a study, from the one at `index`, on the cores that Slurm gave it.
 pub fn task(
     registry: &Arc<Registry>,
     study: &Path,
     index: usize,
     count: usize,
 ) -> Result<(), Error> {
-    let control = signals::control()?;
+    let cores = std::env::var("SLURM_CPUS_ON_NODE").ok().and_then(|cores| cores.parse().ok());
+    let control = signals::control()?.with_cores(cores);
     let study = Study::open(registry, RunFolder::open_marked(study, &[folders::STUDY])?)?;
-    let mut outcome = Ok(());
-    for run in study.runs().into_iter().skip(index).step_by(count) {
-        match run.finish(&control) {
-            Err(Error::Interrupted) => return Err(Error::Interrupted),
-            Err(error) => outcome = outcome.and(Err(error.within(run.path().display()))),
-            Ok(()) => {}
-        }
+    let runs = study.runs().into_iter().skip(index).step_by(count);
+    let runs = Vec::from_iter(runs.filter(|run| !run.is_done()));
+    let [own, cores] = [runs.len(), control.cores()];
+    control.note(format_args!("Runs to train: {own}. Cores: {cores}."));
+    let errors = threads::train(&runs, &control);
+    match errors.is_empty() {
+        _ if control.is_stopped() => Err(Error::Interrupted),
+        true => Ok(()),
+        false => Err(Error::failed(errors.join("\n"))),
     }
-    outcome
 }
