@@ -2,16 +2,18 @@
 
 use std::{collections::HashMap, fs, path::Path};
 
-use bellows_envs::{Field, Space, Statistics};
+use bellows_envs::{Field, PictureShape, Space, Statistics};
 use bellows_policy::{
-    Activation, Axis, Body, Bounds, Cells, Description, Distribution, Encoding, Head, Layer,
-    Module, NamedTensor, Table, Validated,
+    Activation, Axis, Block, Body, Bounds, Cells, Convolution, Description, Distribution, Encoding,
+    Frames, Gru, Head, Layer, LayerNorm, Module, NamedTensor, PictureEncoder, Table, Trunk,
+    Validated,
     file::{Error, Stored, decode, encode},
 };
 use safetensors::SafeTensors;
 
 fn stored(body: Body, head: Head) -> Stored {
-    let policy = Description { body, head, distribution: None, samples: false, rounds: false };
+    let policy =
+        Description { body, head, distribution: None, samples: false, rounds: false, frames: None };
     Stored { policy, validation: None, statistics: None }
 }
 
@@ -42,7 +44,7 @@ fn with_fields(change: impl FnOnce(&mut Vec<Field>)) -> Stored {
 }
 
 fn network(encoding: Encoding, module: Option<Module>, layers: Vec<Layer>) -> Body {
-    Body::Network { encoding, module, layers, activation: Activation::Relu }
+    Body::Network { encoding, module, trunk: Box::default(), layers, activation: Activation::Relu }
 }
 
 fn plain(weight: f32) -> Stored {
@@ -82,13 +84,63 @@ fn sampling() -> Stored {
         distribution: Some(Distribution::Gaussian { std: vec![0.5] }),
         samples: true,
         rounds: true,
+        frames: None,
     };
     let validation = Some(Validated { step: 7, mean: 1.5, length: 2.5, episodes: 3 });
     let statistics = Some(Statistics { holders: vec!["Normalize".into()], values: "[1]".into() });
     Stored { policy, validation, statistics }
 }
 
-fn every_kind() -> [Stored; 8] {
+/// Two frames of a picture, a norm, a memory, and a masked action of two choices and a number.
+fn combined(change: impl FnOnce(&mut Description)) -> Stored {
+    let space = Space::Fields(vec![Field::bytes("", &[2, 2]), Field::mask(3)]);
+    let encoding = Encoding::neutral(&space.stacked(2));
+    let norm = Some(LayerNorm { gains: vec![2.0], offsets: vec![3.0] });
+    let block = Block { layer: layer(2, 1, 4.0), norm };
+    let trunk = Box::new(Trunk {
+        pictures: vec![PictureEncoder {
+            start: 0,
+            shape: PictureShape { planes: 2, height: 2, width: 2, depth: 1 },
+            convolutions: vec![Convolution { kernel: 1, stride: 2, block }],
+        }],
+        dense: vec![Block { layer: layer(1, 2, 5.0), norm: None }],
+        memory: Some(Gru { input: layer(2, 3, 6.0), recurrent: layer(1, 3, 7.0) }),
+    });
+    let (layers, activation) = (vec![layer(1, 4, 8.0)], Activation::Relu);
+    let mut policy = Description {
+        body: Body::Network { encoding, module: None, trunk, layers, activation },
+        head: Head::Mixed {
+            counts: vec![1, 2],
+            bounds: Bounds { low: vec![0.0], high: vec![1.0] },
+        },
+        distribution: Some(Distribution::Mixed { choices: 2, std: vec![0.5] }),
+        samples: false,
+        rounds: false,
+        frames: Some(Frames { count: 2, of: Encoding::neutral(&space) }),
+    };
+    change(&mut policy);
+    Stored { policy, validation: None, statistics: None }
+}
+
+fn with_trunk(change: impl FnOnce(&mut Trunk)) -> Stored {
+    combined(|policy| {
+        let Body::Network { trunk, .. } = &mut policy.body else { unreachable!() };
+        change(trunk);
+    })
+}
+
+/// A table over two frames of an index, whose action is one choice and no number.
+fn stacked_table() -> Stored {
+    let fields = Space::Discrete(2).stacked(2).fields().into();
+    let cells = Cells::Fields { fields, axes: vec![Axis { low: 0.0, width: 1.0, bins: 2 }; 2] };
+    let head =
+        Head::Mixed { counts: vec![1], bounds: Bounds { low: Vec::new(), high: Vec::new() } };
+    let mut stored = stored(Body::Table(Table { cells, actions: 1, values: vec![1.0; 4] }), head);
+    stored.policy.frames = Some(Frames { count: 2, of: Encoding::OneHot(2) });
+    stored
+}
+
+fn every_kind() -> [Stored; 10] {
     let squashed = Head::Squash(Bounds { low: vec![-1.0], high: vec![2.0] });
     let one_hot = network(Encoding::OneHot(5), Some(module(5)), vec![layer(2, 1, 1.0)]);
     [
@@ -100,6 +152,8 @@ fn every_kind() -> [Stored; 8] {
         sampling(),
         with_module(|module| module.outputs = 3),
         stored(one_hot, Head::Argmax),
+        combined(|_| ()),
+        stacked_table(),
     ]
 }
 
@@ -151,6 +205,13 @@ fn fields_take_format_2_and_keep_their_spelling() {
 }
 
 #[test]
+fn a_trunk_and_frames_take_format_2_and_keep_their_spelling() {
+    let expected = r#","trunk":{"pictures":[{"start":0,"shape":{"planes":2,"height":2,"width":2,"depth":1},"convolutions":[{"kernel":1,"stride":2}]}],"dense":1,"memory":true},"frames":{"count":2,"fields":[{"name":"","shape":[2,2],"kind":"bytes"},{"name":"action_mask","shape":[3],"kind":"mask"}]},"choices":[1,2],"#;
+    let metadata = metadata(&encode(&combined(|_| ())).unwrap());
+    assert!(metadata.starts_with(r#"{"format":2,"#) && metadata.contains(expected), "{metadata}");
+}
+
+#[test]
 fn no_cut_or_flipped_bit_goes_unnoticed() {
     for bytes in every_kind().map(|stored| encode(&stored).unwrap()) {
         for index in 0..bytes.len() {
@@ -192,6 +253,21 @@ fn parts_that_do_not_fit_are_not_written() {
         (clipped(f32::NAN), "its clip is not a positive number"),
         (layers(vec![layer(1, 2, 0.0), layer(3, 1, 0.0)]), "a layer's size is wrong"),
         (stored(table().policy.body, no_bounds), "each score needs bounds"),
+        (with_trunk(|trunk| trunk.pictures[0].start = 1), "a picture lies beyond its inputs"),
+        (with_trunk(|trunk| trunk.pictures.push(trunk.pictures[0].clone())), "pictures overlap"),
+        (with_trunk(|trunk| trunk.pictures[0].shape.depth = usize::MAX), "empty or too large"),
+        (with_trunk(|trunk| trunk.pictures[0].convolutions[0].kernel = 3), "fit its picture"),
+        (with_trunk(|trunk| trunk.pictures[0].convolutions[0].stride = 0), "fit its picture"),
+        (with_trunk(|trunk| trunk.pictures[0].convolutions[0].stride = 1), "size is wrong"),
+        (
+            with_trunk(|trunk| trunk.memory.as_mut().unwrap().input = layer(2, 2, 0.0)),
+            "three gates",
+        ),
+        (combined(|policy| policy.frames.as_mut().unwrap().count = usize::MAX), "what it reads"),
+        (
+            combined(|policy| (policy.head, policy.distribution) = (Head::Argmax, None)),
+            "its actions",
+        ),
         (with_module(|module| module.inputs = 2), "not as wide as its encoding"),
         (with_module(|module| module.tensors[0].name = "a".into()), "have one name"),
         (with_module(|module| module.tensors[0].shape = vec![3]), "does not fill its shape"),
@@ -215,11 +291,19 @@ fn parts_that_do_not_fit_are_not_read_even_with_the_right_checksums() {
         (plain(1.0), r#""samples":true"#.into(), "it samples without a distribution"),
         (plain(1.0), r#""rounds":true"#.into(), "it rounds a discrete action"),
         (sampling(), r#""distribution":"categorical""#.into(), "does not fit its head"),
-        (table(), r#""fields":[]"#.into(), "its fields have no scale"),
+        (table(), r#""fields":[]"#.into(), "its fields are no space"),
+        (one_hot(), r#""fields":[]"#.into(), "an index has no fields"),
+        (plain(1.0), r#""choices":[1]"#.into(), "its choices do not fit its head"),
+        (plain(1.0), r#""frames":{"count":99999999999,"indices":2}"#.into(), "what it reads"),
+        (
+            plain(1.0),
+            r#""trunk":{"pictures":[],"dense":99999999999,"memory":false}"#.into(),
+            "missing",
+        ),
         (plain(1.0), r#""fields":[]"#.into(), "its fields are no space"),
         (table(), facts(1, ""), "a table has no module"),
         (one_hot(), facts(0, ""), "it has no inputs"),
-        (plain(1.0), facts(2, ""), "a tensor is missing or misshapen"),
+        (plain(1.0), facts(2, ""), "not as wide as its encoding"),
         (with_module(|_| ()), facts(1, ""), "tensors that its description leaves out"),
         (with_module(|_| ()), facts(1, twice), "it lists a tensor twice"),
     ] {

@@ -2,16 +2,16 @@
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
-use bellows_envs::{Batch, Field, FieldKind, Purpose, Record, Seed, Space};
+use bellows_envs::{Batch, FrameStack, Purpose, Record, Seed, Stream};
 
-use crate::{Body, Cells, Description, Encoding, Head, Table};
+use super::Export;
+use crate::{Body, Description, Distribution, Softmax, apply_mask};
 
 const EXAMPLES: usize = 8;
-const CANDIDATES: usize = 64;
 /// How far an example's noise, or a number that is rounded, stays from where the action changes.
 const MARGIN: f32 = 1e-3;
 
-/// What Bellows did in one case.
+/// What Bellows did in one case. With frames or a memory, the cases are the steps of one episode.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Example {
     /// What the policy saw.
@@ -36,10 +36,10 @@ pub enum Value {
 /// Observations spread over what the policy reads, and its actions. Those near a tie or the edge
 /// between two actions are left out, since another machine may round them the other way.
 ///
-/// `scores` gives a row for each observation, end to end. It and `tanh` are Bellows' own, so that
-/// the self test compares an export with what was trained. Each batch is of the space that the
-/// [`Body`] reads, so any frames are stacked already. Its rows are the steps of one episode: a
-/// memory starts each call at zeros, and passes from row to row. The scores may be masked or not.
+/// `scores` gives a row for each observation, end to end, masked or not. It and `tanh` are Bellows'
+/// own, so that the self test compares an export with what was trained. Each batch is of the space
+/// that the [`Body`] reads, so any frames are stacked already. Its rows are the steps of one episode:
+/// a memory starts each call at zeros, and passes from row to row.
 ///
 /// # Panics
 /// If `scores` gives too many numbers or too few.
@@ -48,58 +48,87 @@ pub fn examples<E>(
     mut scores: impl FnMut(&Batch) -> Result<Vec<f32>, E>,
     tanh: fn(f32) -> f32,
 ) -> Result<Vec<Example>, E> {
-    let (candidates, outputs) = (candidates(&policy.body), policy.body.outputs());
-    let scores = scores(&candidates)?;
-    assert_eq!(scores.len(), candidates.len() * outputs, "each observation needs its scores");
-    let mut stream = Seed(0).stream(Purpose::Exploration);
-    let rows = candidates.iter().zip(scores.chunks_exact(outputs));
-    let examples = rows.filter_map(|(observation, scores)| {
-        let mut noise = Vec::new();
-        if let Some(distribution) = policy.sampled() {
-            distribution.draw_noise(&mut stream, &mut noise);
+    let export = Export::bare(policy);
+    let (candidates, mut stream) = (export.candidates(), Seed(0).stream(Purpose::Exploration));
+    let candidates = Vec::from_iter(candidates.iter());
+    let mut play = |episode: &[bellows_envs::Value<'_>]| {
+        let mut scores = scores(&stacked(policy, episode))?;
+        assert_eq!(scores.len(), episode.len() * export.scores(), "each observation needs scores");
+        let rows = episode.iter().zip(scores.chunks_exact_mut(export.scores()));
+        Ok(Vec::from_iter(rows.map(|(&observation, scores)| {
+            apply_mask(scores, observation.mask().unwrap_or_default());
+            let [noise, uniform] = noise(policy.sampled(), &mut stream);
+            let action = clear_action(&export, scores, &noise, tanh)?;
+            Some(Example { observation: owned(observation), noise: uniform, action })
+        })))
+    };
+    if export.state_size().is_none() {
+        return Ok(play(&candidates)?.into_iter().flatten().take(EXAMPLES).collect());
+    }
+    // No step of an episode can be left out, so a close call ends it.
+    let mut longest = Vec::new();
+    for episode in candidates.chunks(EXAMPLES) {
+        if longest.len() < EXAMPLES {
+            let clear = Vec::from_iter(play(episode)?.into_iter().map_while(|step| step));
+            longest = std::cmp::max_by_key(clear, longest, Vec::len);
         }
-        // An export's noise is uniform, and a Gaussian's here is normal.
-        let is_normal = policy.head != Head::Argmax;
-        noise.iter_mut().filter(|_| is_normal).for_each(|noise| *noise = noise.clamp(-2.0, 2.0));
-        let uniform = |&noise: &f32| {
-            if is_normal { 0.5 * libm::erfcf(-noise * FRAC_1_SQRT_2) } else { noise }
-        };
-        Some(Example {
-            action: clear_action(policy, scores, &noise, tanh)?,
-            observation: owned(observation),
-            noise: noise.iter().map(uniform).collect(),
-        })
-    });
-    Ok(examples.take(EXAMPLES).collect())
+    }
+    Ok(longest)
+}
+
+/// What the body reads at each step of an episode.
+fn stacked(policy: &Description, episode: &[bellows_envs::Value<'_>]) -> Batch {
+    let mut batch = Batch::new(&policy.body.observations());
+    let mut stack = policy.frames.as_ref().map(|own| FrameStack::new(&own.of.space(), own.count));
+    for &observation in episode {
+        batch.push(stack.as_mut().map_or(observation, |stack| stack.push(0, observation)));
+    }
+    batch
+}
+
+/// The noise for one action as Bellows takes it, and as an export does, for which all is uniform.
+fn noise(sampled: Option<&Distribution>, stream: &mut Stream) -> [Vec<f32>; 2] {
+    let Some(distribution) = sampled else { return Default::default() };
+    let mut noise = Vec::new();
+    distribution.draw_noise(stream, &mut noise);
+    let mut uniform = noise.clone();
+    for (normal, uniform) in noise.iter_mut().zip(&mut uniform).skip(distribution.parts().0) {
+        *normal = normal.clamp(-2.0, 2.0);
+        *uniform = 0.5 * libm::erfcf(-*normal * FRAC_1_SQRT_2);
+    }
+    [noise, uniform]
 }
 
 /// The action for `scores` and `noise`, unless it is a close call.
 fn clear_action(
-    policy: &Description,
+    export: &Export,
     scores: &[f32],
     noise: &[f32],
     tanh: fn(f32) -> f32,
 ) -> Option<Value> {
-    let act = |shift: f32, rounds: bool| {
-        let noise = Vec::from_iter(noise.iter().map(|noise| noise + shift));
-        let draw = policy.sampled().zip(Some(&noise[..]));
+    let (policy, counts) = (export.policy, export.choices());
+    let act = |rounds: bool| {
+        let draw = policy.sampled().zip(Some(noise));
         owned(policy.head.action(scores, draw, rounds, &mut Vec::new(), tanh))
     };
-    let is_clear = match act(0.0, false) {
-        Value::Index(_) if policy.samples => act(-MARGIN, false) == act(MARGIN, false),
-        Value::Index(best) => {
-            let is_near =
-                |score: &&f32| scores[best] - **score <= 1e-4 * scores[best].abs().max(1e-2);
-            matches!(policy.body, Body::Table(_)) || scores.iter().filter(is_near).count() == 1
+    let mut rest = scores;
+    let are_choices_clear = counts.iter().enumerate().all(|(choice, &count)| {
+        let own = rest.split_off(..count).expect("each option has a score");
+        let softmax = Softmax::of(own);
+        if let Some(uniform) = noise.get(choice) {
+            return softmax.pick(uniform - MARGIN) == softmax.pick(uniform + MARGIN);
         }
-        Value::Vector(unrounded) => {
-            let is_far_from_half =
-                |value: &f32| (value.abs().fract() - 0.5).abs() > MARGIN * value.abs().max(1.0);
-            !policy.rounds || unrounded.iter().all(is_far_from_half)
-        }
-        Value::Fields(_) => unreachable!("an action has no fields"),
+        let best = softmax.highest;
+        let is_near = |score: &&f32| best - **score <= 1e-4 * best.abs().max(1e-2);
+        matches!(policy.body, Body::Table(_)) || own.iter().filter(is_near).count() == 1
+    });
+    let is_far_from_half =
+        |value: &f32| (value.abs().fract() - 0.5).abs() > MARGIN * value.abs().max(1.0);
+    let are_numbers_clear = match act(false) {
+        Value::Vector(all) if policy.rounds => all[counts.len()..].iter().all(is_far_from_half),
+        _ => true,
     };
-    is_clear.then(|| act(0.0, policy.rounds))
+    (are_choices_clear && are_numbers_clear).then(|| act(policy.rounds))
 }
 
 fn owned(value: bellows_envs::Value<'_>) -> Value {
@@ -108,64 +137,4 @@ fn owned(value: bellows_envs::Value<'_>) -> Value {
         bellows_envs::Value::Vector(vector) => Value::Vector(vector.into()),
         bellows_envs::Value::Fields(row) => Value::Fields(row.into()),
     }
-}
-
-fn candidates(body: &Body) -> Batch {
-    // Multiples of the golden ratio spread evenly from 0 to 1, however many are taken.
-    let mut spread = (1..).map(|index| (f64::from(index) * 0.618_033_988_749_895).fract() as f32);
-    let mut share = || spread.next().expect("it is endless");
-    let ranges: Vec<[f32; 2]> = match (body, body.observations()) {
-        (_, Space::Discrete(count)) => {
-            let indices = (0..CANDIDATES.min(count))
-                .map(|_| ((share() * count as f32) as usize).min(count - 1));
-            return Batch::Indices(indices.collect());
-        }
-        (Body::Table(Table { cells: Cells::Grid(axes), .. }), _) => {
-            axes.iter().map(|axis| [axis.low, axis.width * axis.bins as f32]).collect()
-        }
-        (Body::Network { encoding: Encoding::Scaled { mean, std, .. }, .. }, _) => {
-            mean.iter().zip(std).map(|(mean, std)| [mean - std, 2.0 * std]).collect()
-        }
-        (Body::Network { encoding: Encoding::Fields { fields, mean, std, .. }, .. }, space) => {
-            let mut batch = Batch::new(&space);
-            for _ in 0..CANDIDATES {
-                batch.push(record(fields, [mean, std], &mut share).value());
-            }
-            return batch;
-        }
-        _ => unreachable!("the rest read indices"),
-    };
-    let values = ranges
-        .iter()
-        .cycle()
-        .take(CANDIDATES * ranges.len())
-        .map(|[low, span]| low + span * share());
-    Batch::Vectors { size: ranges.len(), values: values.collect() }
-}
-
-/// With any categories, and numbers within a deviation of their means.
-fn record(fields: &[Field], [mean, std]: [&[f32]; 2], mut share: impl FnMut() -> f32) -> Record {
-    let (mut record, mut start) = (Record::new(fields), 0);
-    for field @ Field { name, kind, .. } in fields {
-        for (index, input) in (start..start + field.size().min(field.width())).enumerate() {
-            let (low, high) = (mean[input] - std[input], mean[input] + std[input]);
-            let mut between = |low: f32, high: f32| low + (high - low) * share();
-            match kind {
-                FieldKind::Mask => {}
-                FieldKind::Floats => record.floats_mut(name)[index] = between(low, high),
-                FieldKind::Bytes => {
-                    record.bytes_mut(name)[index] = between(low.max(0.0), high).round() as u8;
-                }
-                FieldKind::Integers => {
-                    record.integers_mut(name)[index] = between(low, high).round() as i64;
-                }
-                FieldKind::Categories(counts) => {
-                    let category = between(0.0, counts[index] as f32) as usize;
-                    record.integers_mut(name)[index] = category.min(counts[index] - 1) as i64;
-                }
-            }
-        }
-        start += field.width();
-    }
-    record
 }

@@ -5,7 +5,7 @@ use super::{
     shape::{Noise, Space},
 };
 use crate::{
-    Body, Cells, Description, Distribution, Encoding, Head, Table,
+    Body, Bounds, Cells, Description, Distribution, Encoding, Head, Table,
     consistency::{self, require},
 };
 
@@ -51,16 +51,14 @@ impl<'a> Export<'a> {
         Ok(export)
     }
 
+    /// Only for asking what an export of `policy` reads and gives.
+    pub(super) fn bare(policy: &'a Description) -> Self {
+        let tanh = TanhFit { limit: 0.0, numerator: [0.0; 5], denominator: [0.0; 5] };
+        Self { policy, title: String::new(), tanh, examples: Vec::new() }
+    }
+
     fn check(&self) -> Result<(), &'static str> {
         consistency::check(self.policy)?;
-        let is_plain = match &self.policy.body {
-            Body::Table(table) => !matches!(table.cells, Cells::Fields { .. }),
-            Body::Network { trunk, encoding, .. } => {
-                **trunk == Default::default() && !encoding.space().has_mask()
-            }
-        };
-        let is_mixed = matches!(self.policy.head, Head::Mixed { .. });
-        require(is_plain && !is_mixed && self.policy.frames.is_none(), "no export has its parts")?;
         if let Body::Table(table) = &self.policy.body {
             require(table.values.len() <= MAX_ENTRIES, "the table is too large")?;
             require(!self.policy.samples, "a table cannot sample")?;
@@ -74,25 +72,55 @@ impl<'a> Export<'a> {
         Ok(())
     }
 
+    /// One observation, before any frames are stacked.
     pub(super) fn observations(&self) -> Space<'a> {
-        match &self.policy.body {
-            Body::Table(Table { cells: Cells::Index(count), .. })
-            | Body::Network { encoding: Encoding::OneHot(count), .. } => Space::Discrete(*count),
-            Body::Table(Table { cells: Cells::Grid(axes), .. }) => Space::Vector(axes.len()),
-            Body::Network { encoding: Encoding::Scaled { mean, .. }, .. } => {
-                Space::Vector(mean.len())
+        let encoding = match (&self.policy.frames, &self.policy.body) {
+            (Some(frames), _) => &frames.of,
+            (None, Body::Network { encoding, .. }) => encoding,
+            (None, Body::Table(Table { cells, .. })) => {
+                return match cells {
+                    Cells::Index(count) => Space::Discrete(*count),
+                    Cells::Grid(axes) => Space::Vector(axes.len()),
+                    Cells::Fields { fields, .. } => Space::Fields(fields),
+                };
             }
-            Body::Table(Table { cells: Cells::Fields { fields, .. }, .. })
-            | Body::Network { encoding: Encoding::Fields { fields, .. }, .. } => {
-                Space::Fields(fields)
-            }
+        };
+        match encoding {
+            Encoding::OneHot(count) => Space::Discrete(*count),
+            Encoding::Scaled { mean, .. } => Space::Vector(mean.len()),
+            Encoding::Fields { fields, .. } => Space::Fields(fields),
         }
     }
 
     pub(super) fn actions(&self) -> Space<'a> {
         match self.policy.head {
             Head::Argmax => Space::Discrete(self.scores()),
-            Head::Clip(_) | Head::Squash(_) | Head::Mixed { .. } => Space::Vector(self.scores()),
+            _ => Space::Vector(self.action_size()),
+        }
+    }
+
+    /// An action's choices and numbers.
+    pub(super) fn action_size(&self) -> usize {
+        self.choices().len() + self.scores() - self.options()
+    }
+
+    /// The number of options in each choice of an action.
+    pub(super) fn choices(&self) -> Vec<usize> {
+        self.policy.head.actions(self.scores()).choices().into()
+    }
+
+    /// The scores that belong to a choice, which come first.
+    pub(super) fn options(&self) -> usize {
+        self.choices().iter().sum()
+    }
+
+    /// Of an action's numbers, if it has any.
+    pub(super) fn bounds(&self) -> Option<&'a Bounds> {
+        match &self.policy.head {
+            Head::Argmax => None,
+            Head::Clip(bounds) | Head::Squash(bounds) | Head::Mixed { bounds, .. } => {
+                Some(bounds).filter(|bounds| !bounds.low.is_empty())
+            }
         }
     }
 
@@ -108,12 +136,20 @@ impl<'a> Export<'a> {
         })
     }
 
-    /// The standard deviation of each score, if the policy samples a continuous action.
+    /// The standard deviation of each of an action's numbers, if the policy samples.
     pub(super) fn deviations(&self) -> Option<&'a [f32]> {
-        match self.policy.sampled()? {
-            Distribution::Categorical => None,
-            Distribution::Gaussian { std } | Distribution::Mixed { std, .. } => Some(std),
-        }
+        Some(self.policy.sampled()?.parts().1)
+    }
+
+    /// Whether the action is the highest score of a network, where rounding can break a near tie.
+    pub(super) fn is_greedy_network(&self) -> bool {
+        let is_network = matches!(self.policy.body, Body::Network { .. });
+        is_network && self.policy.head == Head::Argmax && !self.policy.samples
+    }
+
+    /// Whether an action holds only whole numbers.
+    pub(super) fn is_whole(&self) -> bool {
+        self.policy.rounds || self.bounds().is_none()
     }
 
     /// Whether the scores pass through the hyperbolic tangent.

@@ -1,7 +1,5 @@
 //! Fields as the members of a struct in a source export.
 
-use std::ops::Range;
-
 use bellows_envs::{Field, FieldKind};
 
 use super::names::{inert, words};
@@ -10,8 +8,6 @@ pub(crate) struct Member<'a> {
     pub field: &'a Field,
     /// Starts with `obs`, so that it is no keyword or macro of any language.
     pub identifier: String,
-    /// The network's inputs that it fills.
-    pub inputs: Range<usize>,
 }
 
 pub(crate) fn members(fields: &[Field]) -> Vec<Member<'_>> {
@@ -23,8 +19,7 @@ pub(crate) fn members(fields: &[Field]) -> Vec<Member<'_>> {
             number += 1;
             identifier = format!("{plain}_{number}");
         }
-        let start = members.last().map_or(0, |member| member.inputs.end);
-        members.push(Member { field, identifier, inputs: start..start + field.width() });
+        members.push(Member { field, identifier });
     }
     members
 }
@@ -33,14 +28,6 @@ impl Member<'_> {
     /// Whether it is declared as one number. Any other shape is one flat array.
     pub fn is_scalar(&self) -> bool {
         self.field.shape.is_empty()
-    }
-
-    /// The number of categories of each element, if it holds categories.
-    pub fn counts(&self) -> Option<&[usize]> {
-        match &self.field.kind {
-            FieldKind::Categories(counts) => Some(counts),
-            _ => None,
-        }
     }
 
     /// One line that is safe in a comment.
@@ -54,12 +41,15 @@ impl Member<'_> {
             [] | [_] => String::new(),
             shape => format!(", of shape `{shape:?}` in row-major order"),
         };
-        let categories = match self.counts() {
-            None => String::new(),
-            Some([count]) => format!(": a category below {count}"),
-            Some(_) => ": categories, each counted from 0".into(),
+        let meaning = match &self.field.kind {
+            FieldKind::Categories(counts) => match counts[..] {
+                [count] => format!(": a category below {count}"),
+                _ => ": categories, each counted from 0".into(),
+            },
+            FieldKind::Mask => ": not 0 for each action that is allowed".into(),
+            _ => String::new(),
         };
-        format!("{name}{shape}{categories}.")
+        format!("{name}{shape}{meaning}.")
     }
 }
 

@@ -4,11 +4,14 @@
 //! [`Export::rust`] and [`Export::c`].
 
 mod c;
+mod candidates;
 mod examples;
 mod exportable;
+mod inputs;
 mod members;
 mod names;
 mod onnx;
+mod pictures;
 mod precompute;
 mod rust;
 mod sampling;

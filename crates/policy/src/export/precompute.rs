@@ -11,23 +11,24 @@ pub(crate) enum Decisions {
 }
 
 impl Export<'_> {
-    /// Applies the head to each row of a table's `values`.
-    pub(super) fn decisions(&self, values: &[f32]) -> Decisions {
+    /// Applies the head to each row of a table's `values`, unless a mask must come first.
+    pub(super) fn decisions(&self, values: &[f32]) -> Option<Decisions> {
+        if self.mask().is_some() {
+            return None;
+        }
         let (rows, head) = (values.chunks(self.scores()), &self.policy.head);
         let mut action = Vec::new();
-        let (Head::Clip(bounds) | Head::Squash(bounds)) = head else {
+        if *head == Head::Argmax {
             let best = |row| head.action(row, None, false, &mut action, f32::tanh).index() as u32;
-            return Decisions::Indices(rows.map(best).collect());
-        };
-        let unit = |&score: &f32| if self.squashes() { self.tanh.at(score) } else { score };
-        let round = |&x: &f32| if self.policy.rounds { x.round_ties_even() } else { x };
-        let mut actions = Vec::with_capacity(values.len());
-        for row in rows {
-            action.clear();
-            bounds.place(row.iter().map(unit), &mut action);
-            actions.extend(action.iter().map(round));
+            return Some(Decisions::Indices(rows.map(best).collect()));
         }
-        Decisions::Vectors(actions)
+        let unit = |&score: &f32| if self.squashes() { self.tanh.at(score) } else { score };
+        let mut actions = Vec::new();
+        for units in rows.map(|row| Vec::from_iter(row.iter().map(unit))) {
+            let placed = head.action(&units, None, self.policy.rounds, &mut action, |unit| unit);
+            actions.extend(placed.vector());
+        }
+        Some(Decisions::Vectors(actions))
     }
 }
 

@@ -9,6 +9,7 @@ use super::{
     sampling::Ratio,
     shape::Noise,
 };
+use crate::Head;
 
 const LINE_WIDTH: usize = 100;
 const INDENT: &str = "    ";
@@ -20,7 +21,7 @@ pub(crate) fn banner(title: &str) -> [String; 2] {
 }
 
 impl Export<'_> {
-    /// What the caller of `act` must know about its head, as lines of a comment.
+    /// What the caller of `act` must know about its noise, state and action, as lines of a comment.
     pub(crate) fn notes(&self) -> impl Iterator<Item = &'static str> {
         let noise = self.noise().map(|noise| match noise {
             Noise::Single => "It samples: give a fresh `noise`, uniform from 0 to 1, at each step.",
@@ -28,8 +29,22 @@ impl Export<'_> {
                 "It samples: give fresh `noise` at each step, each number uniform from 0 to 1."
             }
         });
-        noise.into_iter().chain(self.policy.rounds.then_some("The action's numbers are whole."))
+        let is_mixed = matches!(self.policy.head, Head::Mixed { .. });
+        let state =
+            "Keep `state` from step to step, and fill it with zeros when an episode starts.";
+        let notes = [
+            noise,
+            self.state_size().map(|_| state),
+            is_mixed.then_some("The action starts with the index of each choice."),
+            self.policy.rounds.then_some("The action's numbers are whole."),
+        ];
+        notes.into_iter().flatten()
     }
+}
+
+/// The expression for `index`, counted from `start`.
+pub(crate) fn offset(index: &str, start: usize) -> String {
+    if start == 0 { index.into() } else { format!("{index} + {start}") }
 }
 
 /// How a language writes numbers and arrays.
@@ -68,6 +83,10 @@ impl Syntax {
 
     pub fn floats(&self, values: &[f32]) -> String {
         self.list(values.iter().copied().map(self.float))
+    }
+
+    pub fn counts(&self, counts: &[usize]) -> String {
+        self.list(counts.iter().map(usize::to_string))
     }
 
     pub fn matrix(&self, values: &[f32], columns: usize) -> String {

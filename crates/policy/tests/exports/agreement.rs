@@ -9,45 +9,64 @@ use bellows_policy::{
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use crate::{
-    Files,
+    Files, combined,
+    examples::examples,
     harness::{self, Batch},
-    random, reference,
+    random,
+    reference::{self, Episode, MASKED},
 };
 
-const OBSERVATIONS: usize = 10_000;
+/// The lengths of the episodes that a plain policy plays, and one that combines parts.
+const PLAIN: &[usize] = &[10_000];
+const COMBINED: &[usize] = &[1, 2, 5, 40, 3, 149];
 
 static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
-    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
-    let policies = random::policies(&mut rng).into_iter().enumerate();
-    policies.map(|(number, policy)| Case::new(number, policy, &mut rng)).collect()
+    let rng = &mut Xoshiro256PlusPlus::seed_from_u64(0);
+    let mut cases = Vec::new();
+    for policy in random::policies(rng) {
+        cases.push(Case::new(cases.len(), random::examples(rng, &policy), policy, PLAIN, rng));
+    }
+    for policy in combined::policies(rng) {
+        cases.push(Case::new(cases.len(), examples(&policy), policy, COMBINED, rng));
+    }
+    cases
 });
 
 struct Case {
     number: usize,
     policy: Description,
     examples: Vec<Example>,
-    observations: Batch,
+    episodes: Vec<Batch>,
     noise: Vec<Vec<f32>>,
     scores: Vec<Vec<f64>>,
 }
 
 impl Case {
-    fn new(number: usize, policy: Description, rng: &mut Xoshiro256PlusPlus) -> Self {
-        let (mut indices, mut vectors, mut scores) = (Vec::new(), Vec::new(), Vec::new());
-        for _ in 0..OBSERVATIONS {
-            let observation = random::observation(rng, &policy.body);
-            scores.push(reference::scores(&policy, &observation));
-            match observation {
-                Value::Index(index) => indices.push(index as i64),
-                Value::Vector(vector) => vectors.push(vector),
-                Value::Fields(_) => unreachable!("fields have tests of their own"),
+    fn new(
+        number: usize,
+        examples: Vec<Example>,
+        policy: Description,
+        lengths: &[usize],
+        rng: &mut Xoshiro256PlusPlus,
+    ) -> Self {
+        let mut scores = Vec::new();
+        let episode = |&length: &usize| {
+            let (mut indices, mut vectors) = (Vec::new(), Vec::new());
+            let mut episode = Episode::new(&policy);
+            for _ in 0..length {
+                let observation = random::observation(rng, &policy);
+                scores.push(episode.scores(&observation));
+                match observation {
+                    Value::Index(index) => indices.push(index as i64),
+                    Value::Vector(vector) => vectors.push(vector),
+                    Value::Fields(record) => vectors.push(reference::elements(&record, true)),
+                }
             }
-        }
-        let observations =
-            if vectors.is_empty() { Batch::Indices(indices) } else { Batch::Vectors(vectors) };
-        let noise = (0..OBSERVATIONS).map(|_| random::noise(rng, &policy)).collect();
-        let examples = random::examples(rng, &policy);
-        Self { number, policy, examples, observations, noise, scores }
+            if vectors.is_empty() { Batch::Indices(indices) } else { Batch::Vectors(vectors) }
+        };
+        let episodes = lengths.iter().map(episode).collect();
+        let noise = scores.iter().map(|_| random::noise(rng, &policy)).collect();
+        Self { number, policy, examples, episodes, noise, scores }
     }
 
     fn files(&self) -> Files {
@@ -55,34 +74,37 @@ impl Case {
     }
 
     fn assert_agrees(&self, actions: Batch) {
-        let actions: Vec<Value> = match actions {
-            Batch::Indices(indices) => indices.iter().map(|&i| Value::Index(i as usize)).collect(),
-            Batch::Vectors(vectors) => vectors.into_iter().map(Value::Vector).collect(),
+        let actions = match actions {
+            Batch::Indices(indices) => indices.iter().map(|&index| vec![index as f32]).collect(),
+            Batch::Vectors(vectors) => vectors,
         };
-        assert_eq!(actions.len(), OBSERVATIONS);
-        let is_network = matches!(self.policy.body, Body::Network { .. });
-        let policy = &self.policy;
+        assert_eq!(actions.len(), self.scores.len());
+        let (policy, is_network) = (&self.policy, matches!(self.policy.body, Body::Network { .. }));
         for ((found, scores), noise) in actions.iter().zip(&self.scores).zip(&self.noise) {
-            let expected = reference::action(policy, scores, noise);
-            let nudged = |nudge| reference::nudged_action(policy, scores, noise, nudge);
-            let agrees = match (found, &expected) {
-                (&Value::Index(found), _) if policy.samples => {
-                    matches!([-1e-5, 1e-5].map(nudged), [Value::Index(first), Value::Index(last)]
-                        if (first..=last).contains(&found))
-                }
-                (Value::Vector(a), _) if policy.rounds => {
-                    matches!([-1e-4, 1e-4].map(nudged), [Value::Vector(low), Value::Vector(high)]
-                        if a.len() == low.len()
-                            && (0..a.len()).all(|i| a[i] == low[i] || a[i] == high[i]))
-                }
-                (&Value::Index(a), &Value::Index(b)) => {
-                    a == b || is_network && scores[b] - scores[a] < 1e-5
-                }
-                (Value::Vector(a), Value::Vector(b)) => {
-                    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| (a - b).abs() < 1e-4)
-                }
-                _ => false,
+            let nudged = |nudge| match reference::nudged_action(policy, scores, noise, nudge) {
+                Value::Index(index) => vec![index as f32],
+                Value::Vector(vector) => vector,
+                Value::Fields(_) => unreachable!("an action has no fields"),
             };
+            let (expected, choices) = (nudged(0.0), reference::choices(policy, scores));
+            let agrees = |part: usize| match (choices.get(part), found[part], expected[part]) {
+                (Some(own), a, _)
+                    if own[a as usize] == MASKED && own.iter().any(|&x| x > MASKED) =>
+                {
+                    false
+                }
+                (Some(_), a, _) if policy.samples => {
+                    (nudged(-1e-5)[part]..=nudged(1e-5)[part]).contains(&a)
+                }
+                (Some(own), a, b) => {
+                    a == b || is_network && own[b as usize] - own[a as usize] < 1e-5
+                }
+                (None, a, _) if policy.rounds => {
+                    [-1e-4, 1e-4].iter().any(|&by| a == nudged(by)[part])
+                }
+                (None, a, b) => (a - b).abs() < 1e-4,
+            };
+            let agrees = found.len() == expected.len() && (0..found.len()).all(agrees);
             assert!(agrees, "policy {}: {found:?} in place of {expected:?}", self.number);
         }
     }
@@ -95,8 +117,7 @@ fn all_files() -> Vec<Files> {
 #[test]
 fn rust_agrees() {
     for case in CASES.iter() {
-        let outcome =
-            harness::run_rust_with_noise(&case.files().rust, &case.observations, &case.noise);
+        let outcome = harness::run_rust_episodes(&case.files().rust, &case.episodes, &case.noise);
         assert!(outcome.self_test, "policy {}", case.number);
         case.assert_agrees(outcome.actions);
     }
@@ -105,7 +126,7 @@ fn rust_agrees() {
 #[test]
 fn c_agrees() {
     for case in CASES.iter() {
-        let outcome = harness::run_c_with_noise(&case.files().c, &case.observations, &case.noise);
+        let outcome = harness::run_c_episodes(&case.files().c, &case.episodes, &case.noise);
         assert!(outcome.self_test, "policy {}", case.number);
         case.assert_agrees(outcome.actions);
     }
@@ -118,7 +139,7 @@ fn onnx_runtime_agrees() {
     let jobs = files
         .iter()
         .zip(CASES.iter())
-        .map(|(files, case)| (&*files.onnx, &case.observations, &*case.noise));
+        .map(|(files, case)| (&*files.onnx, &*case.episodes, &*case.noise));
     let replies = harness::run_onnx_many(&jobs.collect::<Vec<_>>());
     assert_eq!(replies.len(), CASES.len());
     CASES.iter().zip(replies).for_each(|(case, actions)| case.assert_agrees(actions));

@@ -43,7 +43,8 @@ pub fn table(actions: usize, values: &[f32], head: Head) -> Description {
 pub fn linear(encoding: Encoding, weights: &[f32], outputs: usize, head: Head) -> Description {
     let (inputs, biases) = (weights.len() / outputs, vec![0.0; outputs]);
     let layers = vec![Layer { inputs, outputs, weights: weights.into(), biases }];
-    policy(Body::Network { encoding, module: None, layers, activation: Activation::Relu }, head)
+    let (trunk, activation) = (Box::default(), Activation::Relu);
+    policy(Body::Network { encoding, module: None, trunk, layers, activation }, head)
 }
 
 /// Its scores are 1, 1, 1 for observation 0, then 0, 2, 2, then 0, 1, 1.000001.

@@ -8,30 +8,29 @@ use bellows_policy::{
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use crate::{
+    combined,
     edges::{linear, table, unbounded},
-    random, reference,
+    random,
+    reference::{self, Episode},
 };
 
 pub fn examples(policy: &Description) -> Vec<Example> {
-    let row = |seen: bellows_envs::Value<'_>| match seen {
-        bellows_envs::Value::Index(index) => reference::scores(policy, &Value::Index(index)),
-        bellows_envs::Value::Vector(vector) => {
-            reference::scores(policy, &Value::Vector(vector.into()))
-        }
-        bellows_envs::Value::Fields(row) => reference::scores(policy, &Value::Fields(row.into())),
+    let scores = |batch: &Batch| {
+        let mut episode = Episode::new(policy);
+        let scores = batch.iter().flat_map(|read| episode.body(&reference::owned(read)));
+        Ok::<_, ()>(scores.map(|score| score as f32).collect())
     };
-    let scores =
-        |batch: &Batch| Ok::<_, ()>(batch.iter().flat_map(row).map(|x| x as f32).collect());
     export::examples(policy, scores, f32::tanh).unwrap()
 }
 
 #[test]
 fn each_has_the_reference_action_for_its_uniform_noise() {
-    for policy in random::policies(&mut Xoshiro256PlusPlus::seed_from_u64(0)) {
-        let examples = examples(&policy);
+    let rng = &mut Xoshiro256PlusPlus::seed_from_u64(0);
+    for policy in [random::policies(rng), combined::policies(rng)].concat() {
+        let (examples, mut episode) = (examples(&policy), Episode::new(&policy));
         assert_eq!(examples.len(), 8, "{policy:?}");
         for Example { observation, noise, action } in examples {
-            let scores = reference::scores(&policy, &observation);
+            let scores = episode.scores(&observation);
             match (action, reference::action(&policy, &scores, &noise)) {
                 (Value::Vector(found), Value::Vector(expected)) => {
                     assert_eq!(found.len(), expected.len());

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::{Files, TITLE, edges::linear, examples::examples, harness, random, reference};
 
-fn unbounded(size: usize) -> Head {
+pub fn unbounded(size: usize) -> Head {
     Head::Clip(Bounds { low: vec![f32::NEG_INFINITY; size], high: vec![f32::INFINITY; size] })
 }
 
@@ -126,8 +126,7 @@ fn policies(rng: &mut Rng) -> Vec<Description> {
     spaces.into_iter().enumerate().map(policy).collect()
 }
 
-fn self_tests(policy: &Description, examples: &[Example]) -> [bool; 2] {
-    let files = Files::with_examples(policy, "policy", examples);
+pub fn self_tests(files: &Files) -> [bool; 2] {
     let rust = r#"mod policy; fn main() { print!("{}", u8::from(policy::self_test())); }"#;
     let c = "#include \"policy.h\"\n#include <stdio.h>\n\
              int main(void) { printf(\"%d\", policy_self_test()); return 0; }\n";
@@ -142,7 +141,11 @@ fn the_sources_agree_with_the_reference_in_their_self_tests() {
         let mut cases = examples(&policy);
         assert_eq!(cases.len(), 8);
         (0..10).for_each(|_| cases.extend(random::examples(rng, &policy)));
-        assert_eq!(self_tests(&policy, &cases), [true; 2], "{policy:?}");
+        assert_eq!(
+            self_tests(&Files::with_examples(&policy, "policy", &cases)),
+            [true; 2],
+            "{policy:?}"
+        );
     }
 }
 
@@ -156,7 +159,7 @@ fn the_self_test_takes_the_lowest_integer_and_notices_a_wrong_action() {
     for (action, passes) in [(right, true), (MIRRORED, false)] {
         let (observation, action) = (Value::Fields(seen.clone()), Value::Vector(action.into()));
         let example = Example { observation, noise: Vec::new(), action };
-        assert_eq!(self_tests(&policy, &[example]), [passes; 2]);
+        assert_eq!(self_tests(&Files::with_examples(&policy, "policy", &[example])), [passes; 2]);
     }
 }
 
@@ -213,7 +216,7 @@ fn bellows_encodes_as_the_reference_does() {
     let (policy, rng) = (mirror(), &mut Rng::seed_from_u64(2));
     let Body::Network { encoding, .. } = &policy.body else { unreachable!() };
     for _ in 0..100 {
-        let observation = random::observation(rng, &policy.body);
+        let observation = random::observation(rng, &policy);
         let (Value::Fields(record), mut inputs) = (&observation, [0.0; 11]) else { unreachable!() };
         encoding.encode([record.value()].into_iter(), &mut inputs);
         let expected = reference::scores(&policy, &observation);

@@ -1,6 +1,7 @@
 //! Compiles and runs exports, and compares what they do with what their policies say.
 
 mod agreement;
+mod combined;
 mod edges;
 mod examples;
 mod fields;
@@ -9,6 +10,7 @@ mod harness;
 mod random;
 mod reference;
 mod sampling;
+mod trunk;
 
 use std::{fs, path::PathBuf};
 

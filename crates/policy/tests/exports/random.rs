@@ -1,6 +1,6 @@
 //! Seeded policies of every kind, and observations for them.
 
-use bellows_envs::{Field, FieldKind, Record};
+use bellows_envs::{Field, FieldKind, Record, Space};
 use bellows_policy::{
     Activation, Axis, Body, Bounds, Cells, Description, Distribution, Encoding, Head, Layer, Table,
     export::{Example, TanhFit, Value},
@@ -47,7 +47,7 @@ pub fn policies(rng: &mut Rng) -> Vec<Description> {
             let std = samples.then(|| (0..4).map(|_| rng.random_range(0.1..2.0)).collect());
             let distribution = std.map(|std| Distribution::Gaussian { std });
             let head = continuous(rng, is_discrete && !samples, 4);
-            policies.push(Description { body, head, distribution, samples, rounds });
+            policies.push(Description { body, head, distribution, samples, rounds, frames: None });
         }
     }
     policies
@@ -55,7 +55,7 @@ pub fn policies(rng: &mut Rng) -> Vec<Description> {
 
 /// It neither samples nor rounds.
 pub fn policy(body: Body, head: Head) -> Description {
-    Description { body, head, distribution: None, samples: false, rounds: false }
+    Description { body, head, distribution: None, samples: false, rounds: false, frames: None }
 }
 
 /// The same policy, which samples with its scores as logits.
@@ -67,7 +67,7 @@ pub fn softmax(policy: Description) -> Description {
 pub fn examples(rng: &mut Rng, policy: &Description) -> Vec<Example> {
     let mut examples = Vec::new();
     while examples.len() < 4 {
-        let (observation, noise) = (observation(rng, &policy.body), noise(rng, policy));
+        let (observation, noise) = (observation(rng, policy), noise(rng, policy));
         let scores = reference::scores(policy, &observation);
         let [action, other] =
             [-1e-3, 1e-3].map(|nudge| reference::nudged_action(policy, &scores, &noise, nudge));
@@ -89,21 +89,18 @@ pub fn noise(rng: &mut Rng, policy: &Description) -> Vec<f32> {
     (0..size).map(number).collect()
 }
 
-pub fn observation(rng: &mut Rng, body: &Body) -> Value {
-    match body {
-        Body::Table(Table { cells: Cells::Index(count), .. })
-        | Body::Network { encoding: Encoding::OneHot(count), .. } => {
-            Value::Index(rng.random_range(0..*count))
+/// One that an export reads, before any frames are stacked.
+pub fn observation(rng: &mut Rng, policy: &Description) -> Value {
+    let space = policy.frames.as_ref().map(|frames| frames.of.space());
+    match (space.unwrap_or_else(|| policy.body.observations()), &policy.body) {
+        (Space::Discrete(count), _) => Value::Index(rng.random_range(0..count)),
+        (Space::Box { low, .. }, Body::Table(Table { cells: Cells::Grid(axes), .. })) => {
+            Value::Vector(
+                axes[..low.len()].iter().map(|axis| awkward_position(rng, axis)).collect(),
+            )
         }
-        Body::Table(Table { cells: Cells::Grid(axes), .. }) => {
-            Value::Vector(axes.iter().map(|axis| awkward_position(rng, axis)).collect())
-        }
-        Body::Network { encoding: Encoding::Scaled { mean, .. }, .. } => {
-            Value::Vector(floats(rng, mean.len(), 4.0))
-        }
-        Body::Network { encoding: Encoding::Fields { fields, .. }, .. } => {
-            Value::Fields(record(rng, fields))
-        }
+        (Space::Box { low, .. }, _) => Value::Vector(floats(rng, low.len(), 4.0)),
+        (space, _) => Value::Fields(record(rng, space.fields())),
     }
 }
 
@@ -112,6 +109,7 @@ pub fn record(rng: &mut Rng, fields: &[Field]) -> Record {
     for Field { name, kind, .. } in fields {
         match kind {
             FieldKind::Bytes => record.bytes_mut(name).fill_with(|| rng.random()),
+            FieldKind::Mask => record.bytes_mut(name).fill_with(|| rng.random_range(0..2)),
             FieldKind::Integers => record.integers_mut(name).fill_with(|| rng.random_range(-4..4)),
             FieldKind::Floats => record.floats_mut(name).fill_with(|| rng.random_range(-4.0..4.0)),
             FieldKind::Categories(counts) => {
@@ -162,11 +160,15 @@ fn network(rng: &mut Rng, is_discrete: bool, widths: &[usize], activation: Activ
     };
     let mut layers = Vec::new();
     for &outputs in widths {
-        let (weights, biases) = (floats(rng, inputs * outputs, 1.0), floats(rng, outputs, 0.3));
-        layers.push(Layer { inputs, outputs, weights, biases });
+        layers.push(layer(rng, inputs, outputs));
         inputs = outputs;
     }
-    Body::Network { encoding, module: None, layers, activation }
+    Body::Network { encoding, module: None, trunk: Box::default(), layers, activation }
+}
+
+pub fn layer(rng: &mut Rng, inputs: usize, outputs: usize) -> Layer {
+    let (weights, biases) = (floats(rng, inputs * outputs, 1.0), floats(rng, outputs, 0.3));
+    Layer { inputs, outputs, weights, biases }
 }
 
 /// The first component has no bounds, and the second has one.

@@ -1,5 +1,6 @@
 //! Prints the self test's result, the kind of action, and the action for each line of input.
-//! With `--cfg samples`, a line has noise after its observation.
+//! A line starts with 1 if an episode does, and else with 0. With `--cfg samples`, it has noise after
+//! its observation. With `--cfg state`, the policy has a state.
 
 mod policy;
 
@@ -22,9 +23,27 @@ impl Argument for f32 {
     }
 }
 
-impl<const SIZE: usize> Argument for &[f32; SIZE] {
+impl<T: Argument> Argument for &'static T {
     fn read(words: &mut SplitWhitespace) -> Self {
-        Box::leak(Box::new(std::array::from_fn(|_| f32::read(words))))
+        Box::leak(Box::new(T::read(words)))
+    }
+}
+
+impl Argument for u8 {
+    fn read(words: &mut SplitWhitespace) -> Self {
+        f32::read(words) as u8
+    }
+}
+
+impl Argument for i64 {
+    fn read(words: &mut SplitWhitespace) -> Self {
+        f32::read(words) as i64
+    }
+}
+
+impl<T: Argument, const SIZE: usize> Argument for [T; SIZE] {
+    fn read(words: &mut SplitWhitespace) -> Self {
+        std::array::from_fn(|_| T::read(words))
     }
 }
 
@@ -59,11 +78,11 @@ impl<A: Action> Action for Option<A> {
     }
 }
 
-fn answer<A: Action>(act: impl Fn(&mut SplitWhitespace) -> A) -> String {
+fn answer<A: Action>(mut act: impl FnMut(bool, &mut SplitWhitespace) -> A) -> String {
     let mut text = format!("{}\n", A::KIND);
     for line in io::read_to_string(io::stdin()).unwrap().lines() {
         let mut words = line.split_whitespace();
-        text += &act(&mut words).line();
+        text += &act(words.next() == Some("1"), &mut words).line();
         text.push('\n');
         assert!(words.next().is_none(), "a line has too many numbers");
     }
@@ -71,9 +90,20 @@ fn answer<A: Action>(act: impl Fn(&mut SplitWhitespace) -> A) -> String {
 }
 
 fn main() {
-    #[cfg(samples)]
-    let actions = answer(|words| policy::act(Argument::read(words), Argument::read(words)));
-    #[cfg(not(samples))]
-    let actions = answer(|words| policy::act(Argument::read(words)));
+    #[cfg(state)]
+    let mut state = [f32::NAN; policy::STATE_SIZE];
+    let actions = answer(|_is_first, words| {
+        #[cfg(state)]
+        if _is_first {
+            state.fill(0.0);
+        }
+        policy::act(
+            Argument::read(words),
+            #[cfg(samples)]
+            Argument::read(words),
+            #[cfg(state)]
+            &mut state,
+        )
+    });
     print!("{}\n{actions}", if policy::self_test() { "passed" } else { "failed" });
 }

@@ -10,6 +10,7 @@ use std::{
     fs::{self, File},
     path::{Path, PathBuf},
     process::Command,
+    slice,
 };
 
 use serde_json::{Value, json};
@@ -19,7 +20,8 @@ const C_WARNINGS: [&str; 7] =
     ["-Wall", "-Wextra", "-pedantic", "-Wconversion", "-Wdouble-promotion", "-Wshadow", "-Werror"];
 
 /// Observations or actions. Where a source export refuses an observation, the action is -1 or an
-/// empty vector.
+/// empty vector. An observation with fields is a vector of all their elements, in the order of the
+/// space and with any mask. So is a mixed action, of its choices and its numbers.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Batch {
     Indices(Vec<i64>),
@@ -37,21 +39,25 @@ pub struct Outcome {
     pub self_test: bool,
 }
 
-impl Batch {
-    /// One line for each item, with its noise. Floats go as their bits, so that none changes on the
-    /// way.
-    fn to_text(&self, noise: &Noise) -> String {
-        let bits = |row: &Vec<f32>| row.iter().map(|x| format!(" {}", x.to_bits())).collect();
-        let mut lines: Vec<String> = match self {
-            Self::Indices(indices) => indices.iter().map(i64::to_string).collect(),
-            Self::Vectors(rows) => rows.iter().map(bits).collect(),
+/// One line for each step: whether it starts an episode, its observation, and its noise. Floats go as
+/// their bits, so that none changes on the way.
+fn to_text(episodes: &[Batch], noise: &Noise) -> String {
+    let bits = |row: &Vec<f32>| row.iter().map(|x| format!(" {}", x.to_bits())).collect();
+    let mut lines = Vec::new();
+    for episode in episodes {
+        let rows: Vec<String> = match episode {
+            Batch::Indices(indices) => indices.iter().map(|index| format!(" {index}")).collect(),
+            Batch::Vectors(rows) => rows.iter().map(bits).collect(),
         };
-        assert!(noise.is_empty() || noise.len() == lines.len(), "each observation needs its noise");
-        lines.iter_mut().zip(noise).for_each(|(line, row)| line.push_str(&bits(row)));
-        lines.into_iter().map(|line| line + "\n").collect()
+        lines.extend((0..).zip(rows).map(|(step, row)| format!("{}{row}", u8::from(step == 0))));
     }
+    assert!(noise.is_empty() || noise.len() == lines.len(), "each observation needs its noise");
+    lines.iter_mut().zip(noise).for_each(|(line, row)| line.push_str(&bits(row)));
+    lines.into_iter().map(|line| line + "\n").collect()
+}
 
-    /// Reads such lines, after one that names the kind.
+impl Batch {
+    /// Reads a line for each action, after one that names the kind.
     fn from_text(text: &str) -> Self {
         let (kind, lines) = text.split_once('\n').unwrap();
         let float = |bits: &str| f32::from_bits(bits.parse().unwrap());
@@ -69,13 +75,13 @@ impl Batch {
 /// What the program `main` prints, with a Rust export as its module `policy`.
 pub fn run_rust_main(source: &Path, main: &str) -> String {
     let folder = tempdir().unwrap();
-    output(&mut Command::new(build_rust(folder.path(), source, main, false)))
+    output(&mut Command::new(build_rust(folder.path(), source, main, &[])))
 }
 
 /// What the program `main` prints, with a C export as its `policy.h`.
 pub fn run_c_main(header: &Path, main: &str) -> String {
     let folder = tempdir().unwrap();
-    output(&mut Command::new(build_c(folder.path(), header, main, false)))
+    output(&mut Command::new(build_c(folder.path(), header, main, &[])))
 }
 
 /// Compiles a Rust export as a module of a program, with warnings denied, and runs it.
@@ -85,9 +91,28 @@ pub fn run_rust(source: &Path, observations: &Batch) -> Outcome {
 
 /// [`run_rust`] for a policy that may sample.
 pub fn run_rust_with_noise(source: &Path, observations: &Batch, noise: &Noise) -> Outcome {
-    let folder = tempdir().unwrap();
-    let program = build_rust(folder.path(), source, include_str!("driver.rs"), samples(noise));
-    run(&program, &observations.to_text(noise))
+    run_rust_episodes(source, slice::from_ref(observations), noise)
+}
+
+/// [`run_rust_with_noise`] for several episodes, each from a state of zeros if the policy has one.
+/// Their noise and their actions lie end to end.
+pub fn run_rust_episodes(source: &Path, episodes: &[Batch], noise: &Noise) -> Outcome {
+    let (folder, text) = (tempdir().unwrap(), fs::read_to_string(source).unwrap());
+    let members = text.lines().filter_map(|line| line.strip_prefix("    pub ")?.split_once(':'));
+    let reads =
+        String::from_iter(members.map(|(name, _)| format!("{name}: Argument::read(words),")));
+    let mut driver = String::from(include_str!("driver.rs"));
+    if !reads.is_empty() {
+        driver += &format!(
+            "impl Argument for policy::Observation {{
+                fn read(words: &mut SplitWhitespace) -> Self {{ Self {{ {reads} }} }}
+            }}"
+        );
+    }
+    let has_state = text.contains("\npub const STATE_SIZE");
+    let flags = [samples(noise).then_some("--cfg=samples"), has_state.then_some("--cfg=state")];
+    let flags = Vec::from_iter(flags.into_iter().flatten());
+    run(&build_rust(folder.path(), source, &driver, &flags), &to_text(episodes, noise))
 }
 
 /// Compiles a C export into a program, without libm and with warnings denied, and runs it. Undefined
@@ -98,12 +123,19 @@ pub fn run_c(header: &Path, observations: &Batch) -> Outcome {
 
 /// [`run_c`] for a policy that may sample.
 pub fn run_c_with_noise(header: &Path, observations: &Batch, noise: &Noise) -> Outcome {
-    let folder = tempdir().unwrap();
-    let prefix = c_prefix(header);
+    run_c_episodes(header, slice::from_ref(observations), noise)
+}
+
+/// [`run_rust_episodes`] for a C export.
+pub fn run_c_episodes(header: &Path, episodes: &[Batch], noise: &Noise) -> Outcome {
+    let (folder, text) = (tempdir().unwrap(), fs::read_to_string(header).unwrap());
+    let prefix = c_prefix(&text);
     let driver = include_str!("driver.c").replace("prefix_", &format!("{prefix}_"));
     let driver = driver.replace("PREFIX_", &format!("{}_", prefix.to_uppercase()));
-    let program = build_c(folder.path(), header, &driver, samples(noise));
-    run(&program, &observations.to_text(noise))
+    let fields = c_reads(&text).map(|reads| format!("-DFIELDS={reads}"));
+    let flags =
+        Vec::from_iter(fields.as_deref().into_iter().chain(samples(noise).then_some("-DSAMPLES")));
+    run(&build_c(folder.path(), header, &driver, &flags), &to_text(episodes, noise))
 }
 
 /// Checks that each Rust export is free of warnings as a crate of its own, on two editions, and as
@@ -152,13 +184,21 @@ pub fn run_onnx(model: &Path, observations: &Batch) -> Batch {
 
 /// [`run_onnx`] for a policy that may sample.
 pub fn run_onnx_with_noise(model: &Path, observations: &Batch, noise: &Noise) -> Batch {
-    run_onnx_many(&[(model, observations, noise)]).remove(0)
+    run_onnx_episodes(model, slice::from_ref(observations), noise)
 }
 
-/// [`run_onnx_with_noise`] for several models, with one start of Python.
-pub fn run_onnx_many(jobs: &[(&Path, &Batch, &Noise)]) -> Vec<Batch> {
-    let jobs = jobs.iter().map(|(model, batch, noise)| (model, batch.to_text(noise)));
-    let request = jobs.map(|(model, lines)| json!({"model": model, "lines": lines})).collect();
+/// [`run_rust_episodes`] for a model. If it has a state, the episodes run side by side in a batch.
+pub fn run_onnx_episodes(model: &Path, episodes: &[Batch], noise: &Noise) -> Batch {
+    run_onnx_many(&[(model, episodes, noise)]).remove(0)
+}
+
+/// [`run_onnx_episodes`] for several models, with one start of Python.
+pub fn run_onnx_many(jobs: &[(&Path, &[Batch], &Noise)]) -> Vec<Batch> {
+    let job = |&(model, episodes, noise): &(&Path, &[Batch], &Noise)| {
+        let are_indices = matches!(episodes, [Batch::Indices(_), ..]);
+        json!({"model": model, "lines": to_text(episodes, noise), "are_indices": are_indices})
+    };
+    let request = jobs.iter().map(job).collect();
     let replies = python("act", &request);
     let replies: Vec<String> = serde_json::from_str(&replies).unwrap();
     replies.iter().map(|text| Batch::from_text(text)).collect()
@@ -190,26 +230,26 @@ pub fn play_onnx_from(
     serde_json::from_str(&python("play", &request)).unwrap()
 }
 
-fn build_rust(folder: &Path, source: &Path, driver: &str, samples: bool) -> PathBuf {
+fn build_rust(folder: &Path, source: &Path, driver: &str, extra_flags: &[&str]) -> PathBuf {
     let (main, program) = (folder.join("main.rs"), folder.join("main"));
     fs::copy(source, folder.join("policy.rs")).unwrap();
     fs::write(&main, driver).unwrap();
     let flags =
         ["--edition=2024", "-Dwarnings", "-Copt-level=1", "-Coverflow-checks", "-Ccodegen-units=1"];
     let mut compiler = tool("RUSTC", "rustc");
-    compiler.args(flags).args(samples.then_some("--cfg=samples"));
+    compiler.args(flags).args(extra_flags);
     output(compiler.arg(&main).arg("-o").arg(&program));
     program
 }
 
-fn build_c(folder: &Path, header: &Path, driver: &str, samples: bool) -> PathBuf {
+fn build_c(folder: &Path, header: &Path, driver: &str, extra_flags: &[&str]) -> PathBuf {
     let (main, program) = (folder.join("main.c"), folder.join("main"));
     fs::copy(header, folder.join("policy.h")).unwrap();
     fs::write(&main, driver).unwrap();
     let checks = ["-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error"];
     let mut compiler = tool("CC", "cc");
     compiler.args(["-std=c99", "-O2"]).args(C_WARNINGS).args(checks);
-    compiler.args(samples.then_some("-DSAMPLES"));
+    compiler.args(extra_flags);
     output(compiler.arg(&main).arg("-o").arg(&program));
     program
 }
@@ -224,8 +264,17 @@ fn python(mode: &str, request: &Value) -> String {
     output_for(&mut command, &request.to_string())
 }
 
-fn c_prefix(header: &Path) -> String {
-    let text = fs::read_to_string(header).unwrap();
+/// A call of the driver's `READ` for each member of the observation, if it is a struct.
+fn c_reads(text: &str) -> Option<String> {
+    let (members, _) = text.split_once("_observation {\n")?.1.split_once("\n};")?;
+    let read = |line: &str| {
+        let (element, member) = line.trim().strip_suffix(';')?.split_once(' ')?;
+        Some(format!("READ({element}, {})", member.split('[').next()?))
+    };
+    Some(members.lines().filter_map(read).collect())
+}
+
+fn c_prefix(text: &str) -> String {
     let prefix = |line: &str| {
         Some(line.strip_prefix("static inline int ")?.strip_suffix("_self_test(void);")?.to_owned())
     };

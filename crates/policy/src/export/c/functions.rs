@@ -1,4 +1,4 @@
-//! The functions that a head would take from libm, as C source.
+//! The functions that a policy would take from libm, as C source.
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
@@ -20,12 +20,14 @@ static inline float $_round(float x) {
     return (float)(whole + up - down);
 }";
 
-const SQRT: &str = "\
-/* Newton's method, for `x` from 2 to 17. */
+pub const SQRT: &str = "\
+/* Newton's method, once a positive `x` is brought between 2 and 17. */
 static inline float $_sqrt(float x) {
-    float root = 2.5f;
+    float root = 2.5f, factor = 1.0f;
+    for (; x > 17.0f && factor < 1e20f; x *= 0.25f) factor *= 2.0f;
+    for (; x < 2.0f && factor > 1e-20f; x *= 4.0f) factor *= 0.5f;
     for (int i = 0; i < 4; i++) root = 0.5f * (root + x / root);
-    return root;
+    return factor * root;
 }";
 
 pub fn exp() -> String {
@@ -45,8 +47,8 @@ static inline float $_exp(float x) {{
     )
 }
 
-/// `normal_quantile`, after what it calls.
-pub fn normal_quantile() -> [String; 3] {
+/// `normal_quantile`, after its `ln`. It also calls [`SQRT`].
+pub fn normal_quantile() -> [String; 2] {
     let series = SYNTAX.polynomial(&LN, "t");
     let ln = format!(
         "/* For `x` above 0 and up to 1. */
@@ -70,5 +72,5 @@ static inline float $_normal_quantile(float noise) {{
     return sign * {tail};
 }}"
     );
-    [SQRT.into(), ln, quantile]
+    [ln, quantile]
 }

@@ -31,6 +31,11 @@ impl Header<'_> {
         }
     }
 
+    /// What the state adds to a list of parameters, and to one of arguments.
+    pub fn state(&self) -> [&'static str; 2] {
+        self.export.state_size().map_or([""; 2], |_| [", float state[@_STATE_SIZE]", ", state"])
+    }
+
     pub fn signature(&self) -> String {
         let noise = match self.export.noise() {
             None => "",
@@ -41,7 +46,7 @@ impl Header<'_> {
             Space::Discrete(_) => "",
             _ => ", float action[@_ACTION_SIZE]",
         };
-        format!("static inline int $_act({}{noise}{action})", self.parameter())
+        format!("static inline int $_act({}{noise}{}{action})", self.parameter(), self.state()[0])
     }
 
     pub fn act(&mut self, body: &str) {
@@ -53,6 +58,13 @@ impl Header<'_> {
             Space::Vector(_) | Space::Fields(_) => "",
         };
         self.code.push(format!("{} {{\n{check}{body}}}", self.signature()));
+    }
+
+    /// Adds a function unless it is there already, and tells whether it did.
+    pub fn need(&mut self, function: &str) -> bool {
+        let is_new = self.code.iter().all(|item| item != function);
+        self.code.extend(is_new.then(|| function.into()));
+        is_new
     }
 
     pub fn vector(&mut self, about: &str, name: &str, values: &[f32]) {

@@ -1,12 +1,17 @@
 //! Adds nodes and constants to a graph. Each method returns the name of the value that it made.
 
+use std::ops::Range;
+
 use super::proto::{
     self, Attribute, Dimension, Graph, Node, Shape, Tensor, TensorType, Type, ValueInfo,
 };
 
-/// The names of a model's inputs and of its output.
+/// The names of a model's inputs and of its outputs.
 pub const OBSERVATION: &str = "obs";
 pub const NOISE: &str = "noise";
+pub const MASK: &str = "mask";
+pub const STATE: &str = "state";
+pub const NEXT_STATE: &str = "next_state";
 pub const ACTION: &str = "action";
 
 impl ValueInfo {
@@ -40,15 +45,55 @@ impl Graph {
         self.add_node(operator, inputs, attributes.iter().map(attribute).collect())
     }
 
+    /// With one attribute, which is a list.
+    pub fn apply_with_list(
+        &mut self,
+        operator: &str,
+        inputs: &[&str],
+        (name, integers): (&str, &[i64]),
+    ) -> String {
+        let (name, integers) = (name.into(), integers.into());
+        let attribute = Attribute { name, integer: None, integers, kind: proto::INTEGERS };
+        self.add_node(operator, inputs, vec![attribute])
+    }
+
     /// The highest value of each row, as a column.
     pub fn row_maxima(&mut self, values: &str) -> String {
-        let axes = Attribute {
-            name: "axes".into(),
-            integer: None,
-            integers: vec![1],
-            kind: proto::INTEGERS,
-        };
-        self.add_node("ReduceMax", &[values], vec![axes])
+        self.apply_with_list("ReduceMax", &[values], ("axes", &[1]))
+    }
+
+    pub fn cast(&mut self, values: &str, element: i32) -> String {
+        self.apply_with("Cast", &[values], &[("to", element)])
+    }
+
+    /// To `[rows, ..shape]`, for as many rows as that makes.
+    pub fn reshape(&mut self, values: &str, shape: &[usize]) -> String {
+        let lengths = shape.iter().map(|&length| length as i64);
+        let shape = self.list(&Vec::from_iter([-1].into_iter().chain(lengths)));
+        self.apply("Reshape", &[values, &shape])
+    }
+
+    pub fn columns(&mut self, values: &str, columns: Range<usize>) -> String {
+        let [start, end, axis] = [columns.start, columns.end, 1].map(|at| self.list(&[at as i64]));
+        self.apply("Slice", &[values, &start, &end, &axis])
+    }
+
+    /// The columns of each part, one after another.
+    pub fn join(&mut self, parts: &[String]) -> String {
+        match parts {
+            [only] => only.clone(),
+            _ => {
+                let parts = Vec::from_iter(parts.iter().map(String::as_str));
+                self.apply_with("Concat", &parts, &[("axis", 1)])
+            }
+        }
+    }
+
+    /// Makes `values` the model's output `port`.
+    pub fn give(&mut self, values: &str, port: ValueInfo) {
+        self.apply("Identity", &[values]);
+        self.node.last_mut().expect("it was just added").output = vec![port.name.clone()];
+        self.output.push(port);
     }
 
     /// Takes a NaN to `low` as Bellows does, which `Max` would not.
@@ -86,8 +131,16 @@ impl Graph {
     }
 
     pub fn matrix(&mut self, name: &str, values: &[f32], columns: usize) -> String {
-        let shape = [values.len() / columns, columns];
-        self.constant(name, proto::FLOAT, &shape, values.iter().map(|x| x.to_le_bytes()))
+        self.tensor(name, values, &[values.len() / columns, columns])
+    }
+
+    pub fn tensor(&mut self, name: &str, values: &[f32], shape: &[usize]) -> String {
+        self.constant(name, proto::FLOAT, shape, values.iter().map(|x| x.to_le_bytes()))
+    }
+
+    /// Integers that need no name of their own.
+    pub fn list(&mut self, values: &[i64]) -> String {
+        self.int64s(&format!("list_{}", self.initializer.len()), values)
     }
 
     pub fn int32s(&mut self, name: &str, values: &[u32]) -> String {

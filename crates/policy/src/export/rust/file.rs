@@ -35,20 +35,34 @@ impl File<'_> {
         })
     }
 
+    /// What the state adds to a list of parameters, and to one of arguments.
+    pub fn state(&self) -> [&'static str; 2] {
+        self.export.state_size().map_or([""; 2], |_| [", state: &mut [f32; STATE_SIZE]", ", state"])
+    }
+
     /// What `act` and `decide` take.
     pub fn parameters(&self) -> String {
         let noise = self.noise().map_or(String::new(), |noise| format!(", noise: {noise}"));
-        format!("observation: {}{noise}", self.types()[0])
+        format!("observation: {}{noise}{}", self.types()[0], self.state()[0])
     }
 
     /// The names of those parameters.
-    pub fn arguments(&self) -> &'static str {
-        if self.noise().is_some() { "observation, noise" } else { "observation" }
+    pub fn arguments(&self) -> String {
+        format!("observation{}{}", self.noise().map_or("", |_| ", noise"), self.state()[1])
     }
 
     pub fn decide(&mut self, body: &str) {
         let ([_, action], parameters) = (self.types(), self.parameters());
-        self.code.push(format!("fn decide({parameters}) -> {action} {{\n    {body}\n}}"));
+        self.code.push(format!(
+            "#[rustfmt::skip]\nfn decide({parameters}) -> {action} {{\n    {body}\n}}"
+        ));
+    }
+
+    /// Adds a function unless it is there already, and tells whether it did.
+    pub fn need(&mut self, function: &str) -> bool {
+        let is_new = self.code.iter().all(|item| item != function);
+        self.code.extend(is_new.then(|| function.into()));
+        is_new
     }
 
     pub fn vector(&mut self, about: &str, name: &str, values: &[f32]) {

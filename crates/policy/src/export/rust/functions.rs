@@ -1,4 +1,4 @@
-//! The functions that a head needs and `core` lacks, as Rust source.
+//! The functions that a policy needs and `core` lacks, as Rust source.
 
 use super::syntax::SYNTAX;
 use crate::export::sampling::{
@@ -19,10 +19,17 @@ fn round(x: f32) -> f32 {
     (whole + i32::from(up) - i32::from(down)) as f32
 }";
 
-const SQRT: &str = "\
-/// Newton's method, for `x` from 2 to 17.
-fn sqrt(x: f32) -> f32 {
-    (0..4).fold(2.5, |root, _| 0.5 * (root + x / root))
+pub const SQRT: &str = "\
+/// Newton's method, once a positive `x` is brought between 2 and 17.
+fn sqrt(mut x: f32) -> f32 {
+    let mut factor = 1.0;
+    while x > 17.0 && factor < 1e20 {
+        (x, factor) = (x * 0.25, factor * 2.0);
+    }
+    while x < 2.0 && factor > 1e-20 {
+        (x, factor) = (x * 4.0, factor * 0.5);
+    }
+    factor * (0..4).fold(2.5, |root, _| 0.5 * (root + x / root))
 }";
 
 pub fn exp() -> String {
@@ -42,8 +49,8 @@ fn exp(x: f32) -> f32 {{
     )
 }
 
-/// `normal_quantile`, and what it calls.
-pub fn normal_quantile() -> [String; 3] {
+/// `normal_quantile`, and its `ln`. It also calls [`SQRT`].
+pub fn normal_quantile() -> [String; 2] {
     let [centre, tail] = [CENTRE, TAIL].map(|ratio| SYNTAX.ratio(&ratio, "r"));
     let quantile = format!(
         "/// The standard normal quantile, by Wichura's Algorithm AS 241.
@@ -75,5 +82,5 @@ fn ln(mut x: f32) -> f32 {{
     s * series - doublings * core::f32::consts::LN_2
 }}"
     );
-    [quantile, ln, SQRT.into()]
+    [quantile, ln]
 }
