@@ -2,7 +2,7 @@
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
-use bellows_envs::{Batch, FrameStack, Purpose, Record, Seed, Stream};
+use bellows_envs::{Batch, Purpose, Record, Seed, Stream};
 
 use super::Export;
 use crate::{Body, Description, Distribution, Softmax, apply_mask};
@@ -37,9 +37,9 @@ pub enum Value {
 /// between two actions are left out, since another machine may round them the other way.
 ///
 /// `scores` gives a row for each observation, end to end, masked or not. It and `tanh` are Bellows'
-/// own, so that the self test compares an export with what was trained. Each batch is of the space
-/// that the [`Body`] reads, so any frames are stacked already. Its rows are the steps of one episode:
-/// a memory starts each call at zeros, and passes from row to row.
+/// own, so that the self test compares an export with what was trained. Each batch is one episode,
+/// raw as an environment gives it: frames and memory start afresh in each call, and pass from row to
+/// row.
 ///
 /// # Panics
 /// If `scores` gives too many numbers or too few.
@@ -51,8 +51,12 @@ pub fn examples<E>(
     let export = Export::bare(policy);
     let (candidates, mut stream) = (export.candidates(), Seed(0).stream(Purpose::Exploration));
     let candidates = Vec::from_iter(candidates.iter());
+    let space =
+        policy.frames.as_ref().map_or_else(|| policy.body.observations(), |own| own.of.space());
     let mut play = |episode: &[bellows_envs::Value<'_>]| {
-        let mut scores = scores(&stacked(policy, episode))?;
+        let mut batch = Batch::new(&space);
+        episode.iter().for_each(|&observation| batch.push(observation));
+        let mut scores = scores(&batch)?;
         assert_eq!(scores.len(), episode.len() * export.scores(), "each observation needs scores");
         let rows = episode.iter().zip(scores.chunks_exact_mut(export.scores()));
         Ok(Vec::from_iter(rows.map(|(&observation, scores)| {
@@ -74,16 +78,6 @@ pub fn examples<E>(
         }
     }
     Ok(longest)
-}
-
-/// What the body reads at each step of an episode.
-fn stacked(policy: &Description, episode: &[bellows_envs::Value<'_>]) -> Batch {
-    let mut batch = Batch::new(&policy.body.observations());
-    let mut stack = policy.frames.as_ref().map(|own| FrameStack::new(&own.of.space(), own.count));
-    for &observation in episode {
-        batch.push(stack.as_mut().map_or(observation, |stack| stack.push(0, observation)));
-    }
-    batch
 }
 
 /// The noise for one action as Bellows takes it, and as an export does, for which all is uniform.

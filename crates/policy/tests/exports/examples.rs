@@ -2,7 +2,7 @@
 
 use bellows_envs::Batch;
 use bellows_policy::{
-    Description, Encoding, Head,
+    Body, Description, Encoding, Head,
     export::{self, Example, Value},
 };
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
@@ -17,7 +17,7 @@ use crate::{
 pub fn examples(policy: &Description) -> Vec<Example> {
     let scores = |batch: &Batch| {
         let mut episode = Episode::new(policy);
-        let scores = batch.iter().flat_map(|read| episode.body(&reference::owned(read)));
+        let scores = batch.iter().flat_map(|seen| episode.scores(&reference::owned(seen)));
         Ok::<_, ()>(scores.map(|score| score as f32).collect())
     };
     export::examples(policy, scores, f32::tanh).unwrap()
@@ -28,7 +28,15 @@ fn each_has_the_reference_action_for_its_uniform_noise() {
     let rng = &mut Xoshiro256PlusPlus::seed_from_u64(0);
     for policy in [random::policies(rng), combined::policies(rng)].concat() {
         let (examples, mut episode) = (examples(&policy), Episode::new(&policy));
-        assert_eq!(examples.len(), 8, "{policy:?}");
+        let expected = match &policy.body {
+            Body::Network { encoding: Encoding::OneHot(count), trunk, .. }
+                if trunk.memory.is_none() =>
+            {
+                8.min(*count)
+            }
+            _ => 8,
+        };
+        assert_eq!(examples.len(), expected, "{policy:?}");
         for Example { observation, noise, action } in examples {
             let scores = episode.scores(&observation);
             match (action, reference::action(&policy, &scores, &noise)) {

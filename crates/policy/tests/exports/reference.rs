@@ -39,7 +39,7 @@ impl<'a> Episode<'a> {
     }
 
     /// For frames that are stacked already, and with no mask.
-    pub fn body(&mut self, read: &Value) -> Vec<f64> {
+    fn body(&mut self, read: &Value) -> Vec<f64> {
         match &self.policy.body {
             Body::Table(Table { cells, actions, values }) => {
                 let row = &values[row(cells, read) * actions..][..*actions];

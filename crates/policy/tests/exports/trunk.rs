@@ -12,7 +12,8 @@ use rand::{SeedableRng, rngs::Xoshiro256PlusPlus as Rng};
 use serde_json::json;
 
 use crate::{
-    Files, combined,
+    Files,
+    combined::{self, Recipe},
     edges::{self, linear},
     examples::examples,
     fields::{self_tests, unbounded},
@@ -205,4 +206,36 @@ fn an_example_is_one_observation_and_not_a_stack() {
     let example = Example { observation: stack.clone(), noise: Vec::new(), action: stack };
     let error = edges::refusal(&policy, slice::from_ref(&example)).to_string();
     assert!(error.ends_with("an example is of another space"), "{error}");
+}
+
+/// The pictures fill the stack, so a narrow dense layer changes only the time to compile.
+#[test]
+fn an_atari_network_runs_in_a_third_of_a_mebibyte_of_stack() {
+    let convolutions = &[[8, 4, 32], [4, 2, 64], [3, 1, 64]];
+    let recipe =
+        Recipe { frames: 4, convolutions, dense: &[4], choices: &[6], ..Recipe::default() };
+    let space = Space::Fields(vec![Field::bytes("", &[84, 84])]);
+    let policy = recipe.policy(&mut Rng::seed_from_u64(0), &space);
+    let files = Files::new(&policy, "policy");
+    let rust = "mod policy;
+        fn main() {
+            static SEEN: policy::Observation = policy::Observation { obs: [7; 7056] };
+            let act = || policy::act(std::hint::black_box(&SEEN), &mut [0.0; policy::STATE_SIZE]);
+            let thread = std::thread::Builder::new().stack_size(340 << 10).spawn(act);
+            print!(\"{}\", thread.unwrap().join().unwrap());
+        }";
+    let c = r#"#include <stdio.h>
+        #include <string.h>
+        #include <sys/resource.h>
+        #include "policy.h"
+        int main(void) {
+            static struct policy_observation seen;
+            static float state[POLICY_STATE_SIZE];
+            const struct rlimit limit = {340 << 10, 340 << 10};
+            /* Inlined, its stack would be taken before the limit is set. */
+            int (*volatile act)(const struct policy_observation *, float *) = policy_act;
+            memset(&seen, 7, sizeof seen);
+            return setrlimit(RLIMIT_STACK, &limit) || printf("%d", act(&seen, state)) < 0;
+        }"#;
+    assert_eq!(harness::run_rust_main(&files.rust, rust), harness::run_c_main(&files.c, c));
 }
