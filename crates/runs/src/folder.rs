@@ -123,7 +123,7 @@ impl RunFolder {
     /// A path under `runs/` for `label` and the local time, which differs for each `attempt`.
     pub fn new_name(label: &str, attempt: u64) -> PathBuf {
         let label = label.replace(|letter: char| !letter.is_alphanumeric(), "-");
-        let time = jiff::Zoned::now().strftime(NAME_TIME);
+        let time = jiff::ZonedDateTime::now().strftime(NAME_TIME);
         let suffix = if attempt > 1 { format!("-{attempt}") } else { String::new() };
         Path::new(HOME).join(format!("{label}-{time}{suffix}"))
     }
