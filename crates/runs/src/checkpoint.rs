@@ -3,7 +3,7 @@
 //! Every format starts with the same header, so that any version can tell newer from damaged.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{self, BufReader, Read, Seek, SeekFrom, Write},
     path::Path,
 };
@@ -12,7 +12,7 @@ use crc32c::{Crc32cReader, Crc32cWriter, crc32c, crc32c_combine};
 
 use crate::{
     RunFolder,
-    files::{failed, write_draft},
+    files::{failed, rename, write_draft},
 };
 
 /// The latest checkpoint, and the one before it.
@@ -79,9 +79,9 @@ pub fn write(
         file.write_all(&[&MAGIC[..], &checksum.to_le_bytes(), &fields].concat())
     })?;
     if replaces {
-        fs::rename(&latest, &previous).map_err(|error| failed("write", &previous, error))?;
+        rename(&latest, &previous).map_err(|error| failed("write", &previous, error))?;
     }
-    fs::rename(draft, &latest).map_err(|error| failed("write", &latest, error))
+    rename(&draft, &latest).map_err(|error| failed("write", &latest, error))
 }
 
 /// Checks all of the checkpoint at `path`, in constant memory, and opens its payload.
@@ -118,6 +118,8 @@ pub fn open(path: &Path) -> Result<Payload, CheckpointError> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use proptest::{collection::vec, prelude::*, sample::Index, test_runner::RngSeed};
 
     use super::*;

@@ -4,6 +4,8 @@ use std::{
     fs::{self, File},
     io::{self, Read, Write},
     path::{Path, PathBuf},
+    thread,
+    time::Duration,
 };
 
 /// The end of a draft's name.
@@ -17,7 +19,7 @@ pub fn write_whole(path: &Path, contents: &[u8]) -> io::Result<()> {
 /// [`write_whole`], which waits for the disk only with `sync`.
 pub(crate) fn replace(path: &Path, contents: &[u8], sync: bool) -> io::Result<()> {
     let draft = write_draft(path, sync, |file| file.write_all(contents))?;
-    fs::rename(&draft, path).map_err(|error| {
+    rename(&draft, path).map_err(|error| {
         let _ = fs::remove_file(draft);
         failed("write", path, error)
     })
@@ -33,13 +35,39 @@ pub(crate) fn write_draft(
     draft.push(PARTIAL);
     let written = File::create(&draft).and_then(|mut file| {
         fill(&mut file)?;
-        if sync { file.sync_data() } else { Ok(()) }
+        if sync { sync_data(&file) } else { Ok(()) }
     });
     if let Err(error) = written {
         let _ = fs::remove_file(draft);
         return Err(failed("write", path, error));
     }
     Ok(draft.into())
+}
+
+/// Windows refuses while a virus scanner or a viewer has either file open, which seldom lasts.
+pub(crate) fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    /// Access denied, and a sharing violation.
+    const IN_USE: [i32; 2] = [5, 32];
+    let is_in_use = |error: &io::Error| {
+        cfg!(windows) && error.raw_os_error().is_some_and(|code| IN_USE.contains(&code))
+    };
+    for doublings in 0..11 {
+        match fs::rename(from, to) {
+            Err(error) if is_in_use(&error) => thread::sleep(Duration::from_millis(1 << doublings)),
+            renamed => return renamed,
+        }
+    }
+    fs::rename(from, to)
+}
+
+/// Waits for the disk, where the file system can: on macOS a network share cannot.
+pub(crate) fn sync_data(file: &File) -> io::Result<()> {
+    const ENOTSUP_OF_MACOS: i32 = 45;
+    file.sync_data().or_else(|error| {
+        let is_unsupported = error.kind() == io::ErrorKind::Unsupported
+            || (cfg!(target_os = "macos") && error.raw_os_error() == Some(ENOTSUP_OF_MACOS));
+        if is_unsupported { Ok(()) } else { Err(error) }
+    })
 }
 
 /// The file's bytes, unless it has more than `mebibytes`.

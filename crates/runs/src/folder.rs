@@ -43,13 +43,22 @@ pub enum FolderError {
 /// Files for a new folder, by name. The last one marks the folder as made.
 pub type Contents<'a> = &'a [(&'a str, &'a [u8])];
 
+type TryLock = fn(&File) -> Result<(), TryLockError>;
+
 /// The folder of one run, or of a study.
 #[derive(Clone, Debug)]
 pub struct RunFolder(pub(crate) PathBuf);
 
 /// The right to write in a folder, until it is dropped.
 #[derive(Debug)]
-pub struct Lock(#[expect(dead_code, reason = "closing the file ends the lock")] File);
+pub struct Lock(Option<File>);
+
+impl Lock {
+    /// Whether it keeps other processes out, which it cannot on a file system without locks.
+    pub fn is_enforced(&self) -> bool {
+        self.0.is_some()
+    }
+}
 
 impl RunFolder {
     /// The resolved settings. Having this file is what makes a folder a run.
@@ -75,6 +84,14 @@ impl RunFolder {
 
     /// Makes the folder `path`, which must be new or empty.
     pub fn create_at(path: &Path, contents: Contents<'_>) -> Result<(Self, Lock), FolderError> {
+        Self::create_by(path, contents, File::try_lock)
+    }
+
+    fn create_by(
+        path: &Path,
+        contents: Contents<'_>,
+        try_lock: TryLock,
+    ) -> Result<(Self, Lock), FolderError> {
         let occupied = || FolderError::Occupied(path.into());
         let refuse = |error: io::Error| match error.kind() {
             io::ErrorKind::AlreadyExists => occupied(),
@@ -100,8 +117,12 @@ impl RunFolder {
         fs::create_dir_all(path).map_err(refuse)?;
         check_free()?;
         let folder = Self(path.into());
-        let lock = folder.lock()?;
+        let lock = folder.lock_by(try_lock)?;
         check_free()?;
+        if !lock.is_enforced() {
+            // Of two runs that start at once, only one can make this file.
+            File::create_new(folder.file(STARTED)).map_err(refuse)?;
+        }
         folder.replace(STARTED, format!("{:.9}\n", Timestamp::now()).as_bytes(), false)?;
         for (name, bytes) in contents {
             folder.write(name, bytes)?;
@@ -128,15 +149,25 @@ impl RunFolder {
         Path::new(HOME).join(format!("{label}-{time}{suffix}"))
     }
 
-    /// Becomes the folder's one writer.
+    /// Becomes the folder's one writer, as far as its file system can [enforce](Lock::is_enforced).
     pub fn lock(&self) -> Result<Lock, FolderError> {
-        let path = self.file(LOCK);
-        let file = File::options().append(true).create(true).open(&path);
+        self.lock_by(File::try_lock)
+    }
+
+    fn lock_by(&self, try_lock: TryLock) -> Result<Lock, FolderError> {
+        // Windows does not lock a file that is open only to append.
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(self.file(LOCK));
         let file = file.map_err(|error| failed("write in", &self.0, error))?;
-        match file.try_lock() {
-            Ok(()) => Ok(Lock(file)),
+        match try_lock(&file) {
+            Ok(()) => Ok(Lock(Some(file))),
             Err(TryLockError::WouldBlock) => Err(FolderError::Busy(self.0.clone())),
-            Err(TryLockError::Error(error)) => Err(failed("lock", &path, error).into()),
+            // NFS, Lustre and FUSE each say with another code that they have no locks.
+            Err(TryLockError::Error(_)) => Ok(Lock(None)),
         }
     }
 
@@ -178,5 +209,29 @@ impl RunFolder {
             }
             _ => Ok(()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_keeps_a_second_writer_out_until_it_is_dropped() {
+        let desk = tempfile::tempdir().unwrap();
+        let (folder, lock) = RunFolder::create_at(desk.path(), &[]).unwrap();
+        assert!(lock.is_enforced() && matches!(folder.lock(), Err(FolderError::Busy(_))));
+        drop(lock);
+        folder.lock().unwrap();
+    }
+
+    #[test]
+    fn without_locks_one_run_still_gets_its_folder() {
+        let desk = tempfile::tempdir().unwrap();
+        let no_locks: TryLock = |_| Err(TryLockError::Error(io::ErrorKind::Unsupported.into()));
+        let create = || RunFolder::create_by(desk.path(), &[], no_locks);
+        let (folder, lock) = create().unwrap();
+        assert!(!lock.is_enforced() && folder.lock_by(no_locks).is_ok());
+        assert!(matches!(create(), Err(FolderError::Occupied(_))));
     }
 }

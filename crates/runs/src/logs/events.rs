@@ -7,13 +7,13 @@
 use std::{
     collections::HashSet,
     fs::{self, File},
-    io::{self, BufWriter, Write},
+    io::{self, BufWriter, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
 use super::table::{Table, Tally};
 use crate::{
-    files::{failed, write_draft},
+    files::{failed, rename, write_draft},
     tensorboard::{self, Event, wall_time},
 };
 
@@ -47,13 +47,16 @@ impl Events {
             Event::header(wall_time()).frame(&mut records);
         } else {
             let fill = |file: &mut File| copy(folder, tallies, file, tags.insert(HashSet::new()));
-            fs::rename(write_draft(&folder.join(DRAFT), true, fill)?, &path).map_err(explain)?;
+            rename(&write_draft(&folder.join(DRAFT), true, fill)?, &path).map_err(explain)?;
         }
         // Not removed: the Python loader would wait for ever for the file that it was reading.
         for (_, path) in older.iter().filter(|(_, path)| has_bytes(path)) {
             File::create(path).map_err(|error| failed("write", path, error))?;
         }
-        let file = File::options().append(true).create(true).open(&path).map_err(explain)?;
+        // Windows promises to sync only a file that is open to write, not just to append.
+        let file = File::options().write(true).create(true).truncate(false).open(&path);
+        let mut file = file.map_err(explain)?;
+        file.seek(SeekFrom::End(0)).map_err(explain)?;
         let mut file = BufWriter::with_capacity(BUFFER_BYTES, file);
         file.write_all(&records).map_err(explain)?;
         Ok(Self { file, tags, event: Event::default(), records })

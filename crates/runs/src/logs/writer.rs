@@ -1,7 +1,6 @@
 //! Writing each value of a run to its CSV file and to TensorBoard.
 
 use std::{
-    fs::File,
     io::{self, Write},
     time::{Duration, Instant},
 };
@@ -16,7 +15,7 @@ use super::{
 };
 use crate::{
     RunFolder,
-    files::failed,
+    files::{failed, sync_data},
     text::{inert, plain},
 };
 
@@ -182,7 +181,7 @@ impl Logs {
             [Some(&self.episodes), Some(&self.metrics), Some(&self.validation), self.info.as_ref()];
         if sync {
             let files = tables.iter().flatten().map(|table| table.csv.get_ref());
-            let synced = files.chain([self.events.file.get_ref()]).try_for_each(File::sync_data);
+            let synced = files.chain([self.events.file.get_ref()]).try_for_each(sync_data);
             synced.map_err(|error| self.explain(error))?;
         }
         Ok(LogPosition::new(
