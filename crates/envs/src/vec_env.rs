@@ -36,6 +36,12 @@ pub trait VecEnv: Send {
     /// Whether the same stream and actions always give the same episode, as exact resume needs.
     fn is_repeatable(&self) -> bool;
 
+    /// Whether a step or a reset of some copies may lose the episodes of the others, which then
+    /// refuse to step. So none can be borrowed while training goes on.
+    fn steps_together(&self) -> bool {
+        false
+    }
+
     /// Whether it can still be stepped: not once it has been ended for not answering.
     fn is_alive(&self) -> bool {
         true

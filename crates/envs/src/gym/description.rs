@@ -1,6 +1,6 @@
-//! What a worker says of a copy that it has built.
+//! What a worker says of a copy that it has built, and spaces in the same words.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Field, FieldKind, Space, Spec};
 
@@ -17,9 +17,20 @@ pub(super) struct Description {
     pub may_have_statistics: bool,
     pub renders: bool,
     pub seconds_per_step: f32,
+    pub vector: Option<Vector>,
+    #[serde(default)]
+    pub is_given: bool,
 }
 
+/// Of a `VectorEnv`, whose copies are all built at once.
 #[derive(Clone, PartialEq, Deserialize)]
+pub(super) struct Vector {
+    pub count: usize,
+    pub steps_together: bool,
+    pub caveat: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 enum DescribedSpace {
     Count(usize),
@@ -28,7 +39,7 @@ enum DescribedSpace {
     Mixed { counts: Vec<usize>, bounds: Bounds },
 }
 
-#[derive(Clone, PartialEq, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct DescribedField {
     name: String,
     shape: Vec<usize>,
@@ -37,8 +48,14 @@ struct DescribedField {
 }
 
 /// The lowest values and the highest, as bits, since JSON has no infinity.
-#[derive(Clone, PartialEq, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Bounds([Vec<u32>; 2]);
+
+/// The JSON that `bellows_link.translator.Translator` is built from.
+pub fn describe_spaces(observations: &Space, actions: &Space) -> String {
+    let [observations, actions] = [observations, actions].map(DescribedSpace::of);
+    serde_json::json!({ "observations": observations, "actions": actions }).to_string()
+}
 
 impl Description {
     pub fn spec(&self) -> Spec {
@@ -51,6 +68,28 @@ impl Description {
 }
 
 impl DescribedSpace {
+    /// Without the bounds of fields, which for a picture are many.
+    fn of(space: &Space) -> Self {
+        match space {
+            Space::Discrete(count) => Self::Count(*count),
+            Space::Box { low, high } => Self::Bounds(Bounds::of([low, high])),
+            Space::Mixed { counts, low, high } => {
+                Self::Mixed { counts: counts.clone(), bounds: Bounds::of([low, high]) }
+            }
+            Space::Fields(fields) => {
+                let describe = |Field { name, shape, kind, .. }| DescribedField {
+                    name,
+                    shape,
+                    kind,
+                    bounds: None,
+                };
+                Self::Fields {
+                    fields: fields.iter().map(Field::without_bounds).map(describe).collect(),
+                }
+            }
+        }
+    }
+
     fn space(&self) -> Space {
         match self {
             Self::Count(count) => Space::Discrete(*count),
@@ -77,6 +116,10 @@ impl DescribedField {
 }
 
 impl Bounds {
+    fn of(floats: [&[f32]; 2]) -> Self {
+        Self(floats.map(|floats| floats.iter().copied().map(f32::to_bits).collect()))
+    }
+
     fn floats(&self) -> [Vec<f32>; 2] {
         self.0.each_ref().map(|bits| bits.iter().copied().map(f32::from_bits).collect())
     }

@@ -11,8 +11,11 @@ use std::{
 use serde_json::json;
 
 use super::{
-    GymVecEnv, Output,
+    GymVecEnv, MakeHost, Output,
     description::Description,
+    host::Hosted,
+    process::Process,
+    python,
     vec_env::{Workers, parse, python_seed},
     worker::Worker,
 };
@@ -25,7 +28,7 @@ const PROBE: Extent = Extent { steps: 200, time: Duration::from_millis(200) };
 const IDLE_STEP: Duration = Duration::from_micros(500);
 
 /// How to build copies of a Gymnasium environment, in processes of `$BELLOWS_PYTHON` (by default
-/// `python3`).
+/// `python3`, and on Windows `python` or `py`), or in a [`Host`](super::Host).
 #[derive(Clone)]
 pub struct Launch {
     /// A registered id, or `module:NAME` or `path/file.py:NAME`, where `NAME` is an id, a class or a
@@ -37,7 +40,7 @@ pub struct Launch {
     pub options: EnvOptions,
     /// Seeds what the constructor draws, alike in every copy.
     pub seed: Seed,
-    /// The number of copies.
+    /// The number of copies, unless the environment is a `VectorEnv`, which has its own.
     pub count: usize,
     /// How many processes may compute at once.
     pub cores: usize,
@@ -47,12 +50,15 @@ pub struct Launch {
     pub output: Output,
     /// Once this is set, a worker that does not answer is ended.
     pub stop: Arc<AtomicBool>,
+    /// Gives what holds all the copies in place of child processes. `id` then only names them in
+    /// messages, and `cores` and `output` are not read.
+    pub host: Option<MakeHost>,
 }
 
 /// Whether copies may share a process, by a short play.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sharing {
-    /// Two played together as each did alone.
+    /// Two played together as each did alone, or Bellows would never build a second beside it.
     Safe,
     /// One did not repeat its own episodes, so nothing shows whether two would keep apart.
     Unrepeatable,
@@ -75,6 +81,7 @@ impl Launch {
             draws: false,
             output: Output::default(),
             stop: Arc::default(),
+            host: None,
         }
     }
 
@@ -89,10 +96,14 @@ impl Launch {
     /// Finds out whether the copies could share a process, starting with the one copy of `envs`.
     pub fn probe(&self, mut envs: GymVecEnv) -> Result<Sharing, EnvError> {
         // The worker keeps the time, so that a busy machine does not pass for a waiting simulator.
-        envs.ask(0, "start_clock", json!({}), parse::<()>)?;
+        let is_timed = self.host.is_none();
+        if is_timed {
+            envs.ask(0, "start_clock", json!({}), parse::<()>)?;
+        }
         let seeds = [Seed(0), Seed(1)];
         let first = RandomPlay::alone(&mut envs, seeds[0], PROBE)?;
-        let [elapsed, computed] = envs.ask(0, "stop_clock", json!({}), parse::<[f64; 2]>)?;
+        let [elapsed, computed] =
+            if is_timed { envs.ask(0, "stop_clock", json!({}), parse)? } else { [0.0_f64; 2] };
         let (extent, idle) = (Extent::of(&first), elapsed - computed);
         let waits = idle > computed && idle > IDLE_STEP.as_secs_f64() * extent.steps as f64;
 
@@ -101,6 +112,9 @@ impl Launch {
         let mut again = |steps| RandomPlay::alone(&mut envs, seeds[0], Extent { steps, ..extent });
         if again(extent.steps)? != first || again(1)? != again(1)? {
             return Ok(Sharing::Unrepeatable);
+        }
+        if envs.is_vector() || envs.is_given() {
+            return Ok(Sharing::Safe);
         }
         let (description, mut workers) = envs.into_parts();
         let built = self.make(&mut workers, 1, &mut Some(description.clone()));
@@ -119,12 +133,19 @@ impl Launch {
         if self.count == 0 {
             return Err(EnvError::Failed("`env.count` must be at least 1".into()));
         }
+        if self.host.is_some() {
+            return self.build(1, self.count);
+        }
         let cores = self.cores.clamp(1, MOST_PROCESSES);
         if self.count <= cores {
             return self.build(self.count, self.count);
         }
+        let first = self.build(1, 1)?;
+        if first.is_vector() {
+            return Ok(first);
+        }
         // The probed copies are not kept: what they have played would make a run depend on the cores.
-        let processes = match self.probe(self.build(1, 1)?)? {
+        let processes = match self.probe(first)? {
             Sharing::Safe => cores,
             Sharing::Slow => self.count.min(MOST_PROCESSES),
             _ if self.count <= MOST_PROCESSES => self.count,
@@ -138,17 +159,10 @@ impl Launch {
         self.build(processes, self.count)
     }
 
-    fn build(&self, processes: usize, count: usize) -> Result<GymVecEnv, EnvError> {
-        let (mut description, mut workers) = (None, Workers::default());
-        let python = std::env::var_os("BELLOWS_PYTHON").filter(|name| !name.is_empty());
-        let python = python.unwrap_or_else(|| "python3".into());
+    fn build(&self, processes: usize, mut count: usize) -> Result<GymVecEnv, EnvError> {
+        let (mut description, mut workers) = (None::<Description>, Workers::default());
         while workers.0.len() < processes {
-            workers.0.push(Worker::spawn(&python, &self.output, &self.stop).map_err(|error| {
-                let python = python.display();
-                EnvError::Failed(format!(
-                    "`{python}` did not start: {error}; set BELLOWS_PYTHON to a Python with Gymnasium"
-                ))
-            })?);
+            workers.0.push(self.worker()?);
         }
         for first in (0..count).step_by(processes) {
             // Constructors that each answer in time may still take long together.
@@ -156,9 +170,28 @@ impl Launch {
                 return Err(EnvError::Interrupted);
             }
             self.make(&mut workers, processes.min(count - first), &mut description)?;
+            if let Some(Description { vector: Some(vector), .. }) = &description {
+                // One `VectorEnv` is the whole batch, so any others are closed.
+                drop(Workers(workers.0.split_off(1)));
+                count = vector.count;
+                break;
+            }
         }
         let description = description.expect("there is a copy");
         Ok(GymVecEnv::new(&self.id, description, workers, count))
+    }
+
+    fn worker(&self) -> Result<Worker, EnvError> {
+        if let Some(make) = &self.host {
+            return Ok(Worker::Hosted(Hosted::new(make()?)));
+        }
+        let python = python::program();
+        Process::spawn(&python, &self.output, &self.stop).map(Worker::Process).map_err(|error| {
+            let python = python.display();
+            EnvError::Failed(format!(
+                "`{python}` did not start: {error}; set BELLOWS_PYTHON to a Python with Gymnasium"
+            ))
+        })
     }
 
     /// Has each of the first `asked` workers build one more copy, which must be like the `known` one.

@@ -8,12 +8,15 @@ use serde_json::{Value as Json, json};
 
 use super::{
     description::Description,
+    values::{read_value, size_in_bytes, write_value},
     worker::{Operation, Worker},
 };
 use crate::{
-    Batch, EnvError, Info, Outcomes, Picture, Spec, Statistics, Status, Step, Stream, Value, VecEnv,
+    Batch, EnvError, Info, Outcomes, Picture, Spec, Statistics, Status, Step, Stream, VecEnv,
 };
 
+/// The reward, the status and whether there is info.
+const STEP_HEADER_BYTES: usize = 10;
 /// How long the copies may take to close, unless the run was stopped.
 const TIME_TO_CLOSE: Duration = Duration::from_secs(60);
 
@@ -67,29 +70,6 @@ pub(super) fn parse<T: DeserializeOwned>(reply: &[u8]) -> Result<T, EnvError> {
         .map_err(|error| EnvError::Failed(format!("its answer cannot be read: {error}")))
 }
 
-fn write_value(value: Value<'_>, bytes: &mut Vec<u8>) {
-    match value {
-        Value::Index(index) => bytes.extend((index as u64).to_le_bytes()),
-        Value::Vector(vector) => bytes.extend(vector.iter().flat_map(|value| value.to_le_bytes())),
-        Value::Fields(_) => unreachable!("a worker describes no action space with fields"),
-    }
-}
-
-fn read_value(bytes: &[u8], batch: &mut Batch, row: usize) {
-    match batch {
-        Batch::Indices(indices) => {
-            indices[row] = bytes.try_into().map_or(u64::MAX, u64::from_le_bytes) as usize;
-        }
-        Batch::Vectors { size, values } => {
-            for (value, bytes) in values[row * *size..][..*size].iter_mut().zip(bytes.as_chunks().0)
-            {
-                *value = f32::from_le_bytes(*bytes);
-            }
-        }
-        Batch::Fields(columns) => columns.read_le_bytes(row, bytes),
-    }
-}
-
 impl GymVecEnv {
     pub(super) fn new(id: &str, description: Description, workers: Workers, count: usize) -> Self {
         let spec = description.spec();
@@ -98,6 +78,22 @@ impl GymVecEnv {
 
     pub(super) fn into_parts(self) -> (Description, Workers) {
         (self.description, self.workers)
+    }
+
+    /// Whether the copies came as a Gymnasium `VectorEnv`, which then decided their number.
+    pub fn is_vector(&self) -> bool {
+        self.description.vector.is_some()
+    }
+
+    /// Whether a [`Host`](super::Host) was given the environment as an object, so that no other can
+    /// be built beside it.
+    pub fn is_given(&self) -> bool {
+        self.description.is_given
+    }
+
+    /// What a user should know of how a `VectorEnv` is played, if anything.
+    pub fn caveat(&self) -> Option<&str> {
+        self.description.vector.as_ref()?.caveat.as_deref()
     }
 
     /// The number of Python processes.
@@ -124,8 +120,15 @@ impl GymVecEnv {
                 }
             });
         }
+        let header = if matches!(operation, Operation::Step) { STEP_HEADER_BYTES } else { 0 };
+        let size = header + size_in_bytes(&self.spec.observations);
         let gathered = self.workers.gather(asked, None, |worker, reply| {
-            let records = reply.chunks(reply.len() / of(worker).count());
+            if reply.len() != size * of(worker).count() {
+                return Err(EnvError::Failed(
+                    "its answer does not fit its observation space".into(),
+                ));
+            }
+            let records = reply.chunks(size);
             of(worker).zip(records).for_each(|(copy, record)| read(copy, record));
             Ok(())
         });
@@ -196,8 +199,9 @@ impl VecEnv for GymVecEnv {
             copies,
             |copy, request| write_value(actions.get(copy), request),
             |copy, record| {
-                let (&[reward @ .., status, info], observation) =
-                    record.split_first_chunk::<10>().expect("a record has its header");
+                let (&[reward @ .., status, info], observation) = record
+                    .split_first_chunk::<STEP_HEADER_BYTES>()
+                    .expect("a record has its header");
                 let status =
                     [Status::Running, Status::Terminated, Status::Truncated][usize::from(status)];
                 outcomes.steps[copy] = Step { reward: f64::from_le_bytes(reward), status };
@@ -211,6 +215,10 @@ impl VecEnv for GymVecEnv {
 
     fn is_repeatable(&self) -> bool {
         false
+    }
+
+    fn steps_together(&self) -> bool {
+        self.description.vector.as_ref().is_some_and(|vector| vector.steps_together)
     }
 
     fn is_alive(&self) -> bool {

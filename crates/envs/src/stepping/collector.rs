@@ -20,6 +20,7 @@ pub struct Collector<'a> {
     /// The copies that have made a step which is not yet taken.
     stepped: Range<usize>,
     is_disturbed: bool,
+    steps_together: bool,
 }
 
 /// What [`Collector::restore`] needs to bring every copy back to the middle of its episode.
@@ -36,6 +37,7 @@ impl<'a> Collector<'a> {
         let trails = streams.clone().map(|origin| Trail::new(&*envs, origin)).collect();
         let runner = VecRunner::new(envs.spec(), streams.collect());
         Self {
+            steps_together: envs.steps_together(),
             envs,
             runner,
             trails,
@@ -82,8 +84,13 @@ impl<'a> Collector<'a> {
     }
 
     /// Steps `copies` together. Each of those steps must then be [taken](Self::take).
+    ///
+    /// Where none can [stay behind](VecEnv::steps_together), the later copies step too.
     #[inline(always)]
-    pub fn step(&mut self, copies: Range<usize>, actions: &Batch) -> Result<(), EnvError> {
+    pub fn step(&mut self, mut copies: Range<usize>, actions: &Batch) -> Result<(), EnvError> {
+        if self.steps_together {
+            copies.end = self.copies.len();
+        }
         self.runner.step(&mut *self.envs, &self.copies[copies.clone()], actions)?;
         self.stepped = copies;
         Ok(())
@@ -117,9 +124,19 @@ impl<'a> Collector<'a> {
         !self.idle.is_empty()
     }
 
+    /// Whether a copy can be [lent](Self::lend) without disturbing training.
+    #[inline]
+    pub fn can_lend(&self) -> bool {
+        if self.steps_together {
+            self.idle.len() == self.copies.len()
+        } else {
+            self.has_idle_copy()
+        }
+    }
+
     /// A copy for other episodes to be played on: an idle one, or else one that this [disturbs](Self::is_disturbed).
     pub fn lend(&mut self) -> (&mut dyn VecEnv, usize) {
-        self.is_disturbed |= self.idle.is_empty();
+        self.is_disturbed |= !self.can_lend();
         (&mut *self.envs, self.idle.iter().copied().min().unwrap_or(0))
     }
 

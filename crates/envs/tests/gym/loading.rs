@@ -94,7 +94,6 @@ fn an_environment_that_cannot_be_built_is_refused_with_the_cause() {
         (made("NeedsExtra-v0"), &["-v0: Box2D is not installed"]),
         (made("RaisesInMake-v0"), &["KeyError: 'licence'", "makers.py, line ", "__init__"]),
         (made("forgets_to_return"), &["gave None, which is not an environment"]),
-        (made("vector"), &["it is a VectorEnv", "`env.count`"]),
     ] {
         assert_refused(&launch, parts);
     }

@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod fields;
+mod hosts;
 mod loading;
 mod masks;
 mod old_api;
@@ -15,3 +16,4 @@ mod sharing;
 mod spaces;
 mod statistics;
 mod steps;
+mod vectors;

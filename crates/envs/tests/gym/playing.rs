@@ -29,9 +29,10 @@ impl Player {
 
     pub fn try_start(launch: &Launch) -> Result<Self, EnvError> {
         let mut envs = launch.start()?;
-        let streams = (0..launch.count as u64).map(|copy| Seed(0).stream(Purpose::Test(copy)));
+        let streams = (0..envs.count() as u64).map(|copy| Seed(0).stream(Purpose::Test(copy)));
         let mut runner = VecRunner::new(envs.spec(), streams.collect());
-        runner.reset(&mut envs, &Vec::from_iter(0..launch.count))?;
+        let copies = Vec::from_iter(0..envs.count());
+        runner.reset(&mut envs, &copies)?;
         Ok(Self { envs, runner })
     }
 

@@ -15,13 +15,14 @@ Fields = dict[str, Any]
 # A larger table is the environment's data, not one of its parts.
 MOST_FIELDS = 500
 MOST_OBJECTS = 50_000
+WRAPPERS = (gymnasium.Wrapper, getattr(gymnasium.vector, "VectorWrapper", gymnasium.Wrapper))
 LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
 def layers(env: Any) -> list[Any]:
     """The wrappers from the outside in, and then the environment itself."""
     found = [env]
-    while isinstance(found[-1], gymnasium.Wrapper):
+    while isinstance(found[-1], WRAPPERS):
         found.append(found[-1].env)
     return found
 
@@ -34,7 +35,7 @@ def parts(value: Any, path: str, depth: int = 2) -> Iterator[tuple[str, Any, Fie
     yield path, value, fields
     if depth > 0:
         for name, inner in fields.items():
-            is_layer = name == "env" and isinstance(value, gymnasium.Wrapper)
+            is_layer = name == "env" and isinstance(value, WRAPPERS)
             if isinstance(name, str) and not is_layer and not isinstance(inner, (type, types.ModuleType)):
                 yield from parts(inner, f"{path}.{name}", depth - 1)
 
@@ -44,6 +45,9 @@ def reachable(env: Any, kinds: tuple[type, ...]) -> list[Any]:
     packages = {type(layer).__module__.partition(".")[0] for layer in layers(env)} - {"gymnasium"}
 
     def is_own(module: Any) -> bool:
+        # A notebook's or a script's variables are the caller's, even if the environment is defined among them.
+        if module == "__main__":
+            return False
         path = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
         is_installed = not path or path.startswith(LIBRARY) or "-packages" in path
         return str(module).partition(".")[0] in packages or not is_installed

@@ -36,20 +36,19 @@ class Copy:
         self.masks = masks.find(env, self.actions, info) if self.seeks_masks else None
         self.observations = observation_codec(space, self.masks is not None, keeps_pictures)
         self.encode_first(observation, info)
-        self.generators, self.statistics = Generators(env, seed), Statistics(env)
+        # None where the seed of `reset` is known to be enough.
+        self.generators: Generators | None = Generators(env, seed)
+        self.statistics = Statistics(env)
 
     def reset(self, seed: int) -> bytes:
-        seed_globals(seed)
-        self.generators.seed(seed)
+        if self.generators:
+            seed_globals(seed)
+            self.generators.seed(seed)
         self.statistics.start_episode()
         return self.encode_first(*self.start(seed))
 
     def encode_first(self, observation: Any, info: Any) -> bytes:
         return self.observations.encode(observation) + (self.masks.encode(observation, info) if self.masks else b"")
-
-    def describe_observations(self) -> Any:
-        described = self.observations.describe()
-        return {"fields": [*described["fields"], self.masks.describe()]} if self.masks else described
 
     def start(self, seed: int) -> tuple[Any, Any]:
         try:
@@ -87,8 +86,9 @@ class Copy:
             raise LinkError(masks.LATE_MASK)
         return record
 
-    def info_numbers(self) -> list[tuple[str, float]]:
-        return list(dict(numbers_in(self.info)).items())[:MOST_INFO_NUMBERS]
+
+def info_numbers(info: dict[Any, Any]) -> list[tuple[str, float]]:
+    return list(dict(numbers_in(info)).items())[:MOST_INFO_NUMBERS]
 
 
 def is_from_unpacking(error: Exception) -> bool:

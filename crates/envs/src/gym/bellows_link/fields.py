@@ -56,13 +56,17 @@ class Field:
             kind = {"categories": self.counts.ravel().tolist()}
         return {"name": self.name, "shape": self.shape, "kind": kind, "bounds": self.bounds}
 
-    def encode(self, observation: Any) -> bytes:
+    def pick(self, observation: Any) -> Any:
         value = observation
         try:
             for key in self.path:
                 value = value[key]
         except (LookupError, TypeError):
             raise LinkError(f"the observation {brief(observation)} lacks the field `{name_of(self.path)}`") from None
+        return value
+
+    def encode(self, observation: Any) -> bytes:
+        value = self.pick(observation)
         kind = type(value)
         if kind is np.ndarray:
             if value.dtype in self.plain and value.shape == self.shape:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import importlib
-import importlib.metadata
 import importlib.util
 import inspect
 import os
@@ -50,7 +49,9 @@ def register_on_request(module: Any, env_id: str) -> None:
         register()
     elif "/" in env_id:
         wanted = ("gymnasium.envs", env_id.partition("/")[0])
-        entries = (entry for package in importlib.metadata.distributions() for entry in package.entry_points)
+        # Slow to import, and seldom needed.
+        packages = importlib.import_module("importlib.metadata").distributions()
+        entries = (entry for package in packages for entry in package.entry_points)
         plugin = next((entry.load() for entry in entries if (entry.group, entry.name) == wanted), None)
         if callable(plugin):
             plugin()
@@ -67,8 +68,6 @@ def construct(build: Any, creator: Any, kwargs: dict[str, Any]) -> Any:
 
 
 def check_is_environment(env: Any, name: str) -> None:
-    if isinstance(env, gymnasium.vector.VectorEnv):
-        raise LinkError("it is a VectorEnv; return one environment, and set `env.count` for more copies")
     if not (hasattr(env, "reset") and hasattr(env, "step")):
         raise LinkError(f"`{name.rpartition(':')[2]}` gave {brief(env)}, which is not an environment")
 

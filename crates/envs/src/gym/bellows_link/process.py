@@ -11,6 +11,7 @@ import signal
 import struct
 import sys
 import time
+from collections.abc import Callable
 from typing import BinaryIO
 
 GREETING = b"\nbellows link\n"
@@ -72,6 +73,24 @@ def discard_output() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
 
 
+def watch_for_hangup(pipe: BinaryIO) -> Callable[[], bool]:
+    """A call that tells, within a tenth of a second, whether the other end of `pipe` has been closed."""
+    if sys.platform == "darwin":
+        # Apple's Python has no `poll`. The queue also reports every request, so it is not waited on.
+        queue = select.kqueue()
+        queue.control([select.kevent(pipe, select.KQ_FILTER_READ, select.KQ_EV_ADD)], 0)
+
+        def hangs_up_soon() -> bool:
+            time.sleep(0.1)
+            return any(event.flags & select.KQ_EV_EOF for event in queue.control(None, 1, 0))
+
+        return hangs_up_soon
+    else:
+        hangup = select.poll()
+        hangup.register(pipe, select.POLLHUP)
+        return lambda: bool(hangup.poll(100))
+
+
 def start_watchdog(link: Link) -> None:
     """Once Bellows has hung up, interrupts this process so that it closes its copies, and then ends its group.
 
@@ -89,9 +108,8 @@ def start_watchdog(link: Link) -> None:
                 time.sleep(0.01)
             return os.getppid() == worker
 
-        hangup = select.poll()
-        hangup.register(link.requests, select.POLLHUP)
-        while os.getppid() == worker and not hangup.poll(100):
+        hangs_up_soon = watch_for_hangup(link.requests)
+        while os.getppid() == worker and not hangs_up_soon():
             pass
         try:
             if worker_outlives(SECONDS_TO_NOTICE):

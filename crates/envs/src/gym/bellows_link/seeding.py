@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import random
 import tempfile
+import threading
+import types
+import weakref
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -26,18 +31,64 @@ class Entropy:
         cls.draws += 1
         return int.from_bytes(hashlib.shake_128(f"{cls.seed} {cls.draws}".encode()).digest(bits // 8), "little")
 
+    @classmethod
+    def skip_ahead(cls) -> None:
+        cls.draws += 1 << 64
 
-def replace_entropy() -> None:
+
+if hasattr(os, "register_at_fork"):
+    # Or else the processes of an AsyncVectorEnv would all draw the same numbers.
+    os.register_at_fork(after_in_parent=Entropy.skip_ahead)
+
+
+def replace_entropy() -> Callable[[], None]:
+    """Gives the call that undoes it."""
     plain_seed = random.Random.seed
 
     def seed(self: random.Random, a: Any = None, version: int = 2) -> None:
         plain_seed(self, Entropy.draw(128) if a is None else a, version)
 
-    random.Random.seed = seed  # type: ignore[method-assign]
-    vars(random)["seed"] = GLOBAL_GENERATORS[0].seed
-    vars(np.random.bit_generator)["randbits"] = Entropy.draw
-    # Copies must not all choose the same names for their temporary files.
-    vars(tempfile)["_Random"] = random.SystemRandom
+    replacements = [
+        (random.Random, "seed", seed),
+        (random, "seed", types.MethodType(seed, GLOBAL_GENERATORS[0])),
+        (np.random.bit_generator, "randbits", Entropy.draw),
+        # Copies must not all choose the same names for their temporary files.
+        (tempfile, "_Random", random.SystemRandom),
+    ]
+    originals = [(holder, name, getattr(holder, name, None)) for holder, name, _ in replacements]
+    for replacement in replacements:
+        setattr(*replacement)
+
+    def undo() -> None:
+        for original in originals:
+            setattr(*original)
+
+    return undo
+
+
+class Loan:
+    """The global generators and the entropy of a caller's process, which get their state back when the last loan ends."""
+
+    lock = threading.RLock()
+    count = 0
+    lent: tuple[Any, Any, Callable[[], None]]
+
+    def __init__(self) -> None:
+        with Loan.lock:
+            if Loan.count == 0:
+                Loan.lent = (random.getstate(), np.random.get_state(), replace_entropy())
+            Loan.count += 1
+        self.end = weakref.finalize(self, Loan.give_back)
+
+    @classmethod
+    def give_back(cls) -> None:
+        with cls.lock:
+            cls.count -= 1
+            if cls.count == 0:
+                python_state, numpy_state, restore_entropy = cls.lent
+                restore_entropy()
+                random.setstate(python_state)
+                np.random.set_state(numpy_state)
 
 
 def seed_globals(seed: int) -> None:

@@ -117,6 +117,11 @@ class Statistics:
         for layer in self.switches:
             layer.update_running_mean = not frozen
 
+    def thaw(self) -> None:
+        self.frozen = None
+        for layer in self.switches:
+            layer.update_running_mean = True
+
     def start_episode(self) -> None:
         """A home-made wrapper has no switch to stop it learning, so what it learned is undone."""
         if self.frozen is not None:

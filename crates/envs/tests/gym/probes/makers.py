@@ -61,9 +61,5 @@ def forgets_to_return():
     pass
 
 
-def vector():
-    return gymnasium.vector.SyncVectorEnv([Limited])
-
-
 gymnasium.register("Limited-v1", Limited, max_episode_steps=7)
 gymnasium.register("works/Spaced-v0", Limited)
