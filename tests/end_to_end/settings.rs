@@ -131,7 +131,12 @@ fn every_setting_changes_the_run_and_is_in_the_manual() {
         let mut own =
             assert_each_matters(&desk, &name, &format!("train {algo} {flags} {schedule}"), changes);
         own.extend((algo == "pg").then(|| "loss".into()));
-        own.extend(["discrete_entropy", "log_barrier"].map(String::from).into_iter().filter(|_| algo == "ppo"));
+        own.extend(
+            ["discrete_entropy", "log_barrier"]
+                .map(String::from)
+                .into_iter()
+                .filter(|_| algo == "ppo"),
+        );
         assert_eq!(&stored_keys(&name) - &shared, own, "{algo}");
         let manual = page(if algo == "sarsa" { "q-learning" } else { algo });
         assert_eq!(own.iter().find(|key| !manual.contains(&format!("`{key}`"))), None, "{algo}");

@@ -111,7 +111,10 @@ fn scores_from_slurm_equal_local_ones_even_after_a_task_is_requeued() {
     // A filter of the user's would hide the held task.
     let again = slurm("resume --slurm --no-wait").arg(out).env("SQUEUE_STATES", "RUNNING").output();
     let (_, stderr) = expect_status(again.unwrap(), 0);
-    assert!(stderr.contains("1 task is still in Slurm's queue") && !stderr.contains("Submitted"), "{stderr}");
+    assert!(
+        stderr.contains("1 task is still in Slurm's queue") && !stderr.contains("Submitted"),
+        "{stderr}"
+    );
     cluster.ask(&format!("scontrol update jobid={job}_0 starttime=now"));
     cluster.ask(&format!("scontrol release {job}_0"));
     assert!(eventually(|| cluster.ask("squeue --noheader").is_empty()));
@@ -155,10 +158,12 @@ fn a_study_fits_a_users_limit_uses_its_cores_and_resumes_as_it_was_submitted() {
     fs::set_permissions(desk.path("sbatch"), fs::Permissions::from_mode(0o755)).unwrap();
     let path = format!("{}:{}", desk.path("").display(), std::env::var("PATH").unwrap());
     let slurm = |line: &str| {
-        let output = desk.command(line).env("SLURM_CONF", cluster.config()).env("PATH", &path).output();
+        let output =
+            desk.command(line).env("SLURM_CONF", cluster.config()).env("PATH", &path).output();
         expect_status(output.unwrap(), 0).1
     };
-    let first = slurm("study sarsa --seeds 8 --steps 2000 --slurm --sbatch=--cpus-per-task=2 --out study");
+    let first =
+        slurm("study sarsa --seeds 8 --steps 2000 --slurm --sbatch=--cpus-per-task=2 --out study");
     assert_contains(&first, "an array of 1 task.");
     assert!(eventually(|| cluster.ask("squeue --noheader").is_empty()));
     assert_contains(&slurm("resume study --steps 4000"), "Submitted Slurm job");
@@ -166,7 +171,10 @@ fn a_study_fits_a_users_limit_uses_its_cores_and_resumes_as_it_was_submitted() {
     let logs = desk.snapshot("study/slurm");
     assert_eq!(logs.len(), 2);
     for log in logs.into_values() {
-        assert_contains(&String::from_utf8(log).unwrap(), &format!("Runs to train: 8. Cores: {cores}."));
+        assert_contains(
+            &String::from_utf8(log).unwrap(),
+            &format!("Runs to train: 8. Cores: {cores}."),
+        );
     }
     assert!(!slurm("resume study --steps 5000 --local").contains("Slurm"));
 }

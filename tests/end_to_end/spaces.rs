@@ -8,8 +8,18 @@ const QUIET: &str = "--set report=false --set eval.share=0.05";
 #[test]
 fn every_algorithm_keeps_to_a_mask_and_says_so() {
     let desk = Desk::new();
-    for algo in ["q-learning", "sarsa", "q-network", "dqn", "dqn --set hold=5 --set dueling=true", "pg", "ppo", "pqn"] {
-        let (stdout, stderr) = desk.run(&format!("train {algo} --env tictactoe --steps 5000 {QUIET}"), 0);
+    for algo in [
+        "q-learning",
+        "sarsa",
+        "q-network",
+        "dqn",
+        "dqn --set hold=5 --set dueling=true",
+        "pg",
+        "ppo",
+        "pqn",
+    ] {
+        let (stdout, stderr) =
+            desk.run(&format!("train {algo} --env tictactoe --steps 5000 {QUIET}"), 0);
         assert_contains(&stderr, "Only the actions that the observation's mask allows are taken.");
         assert_contains(&stdout, "the best possible is 0.995");
     }
@@ -43,10 +53,16 @@ fn only_memory_or_enough_frames_solve_the_maze() {
 #[test]
 fn many_environments_still_look_sixteen_steps_ahead() {
     let desk = Desk::new();
-    for (run, flags, size) in [("ppo", "", 16_384), ("pqn", "", 16_384), ("ppo", "--set rollout_size=2048", 2048)] {
-        let line = format!("train {run} --env cartpole --steps 9 --set env.count=1024 {flags} {QUIET}");
+    for (run, flags, size) in
+        [("ppo", "", 16_384), ("pqn", "", 16_384), ("ppo", "--set rollout_size=2048", 2048)]
+    {
+        let line =
+            format!("train {run} --env cartpole --steps 9 --set env.count=1024 {flags} {QUIET}");
         let folder = desk.json(&line)["run"].as_str().unwrap().to_owned();
-        assert_contains(&desk.text(&format!("{folder}/config.toml")), &format!("rollout_size = {size}\n"));
+        assert_contains(
+            &desk.text(&format!("{folder}/config.toml")),
+            &format!("rollout_size = {size}\n"),
+        );
     }
 }
 

@@ -3,7 +3,9 @@
 use bellows_envs::{Seed, Space, Spec};
 use bellows_models::Device;
 
-use crate::{Agent, Architecture, Encoding, Networks, Scaling, SettingError, acting::stacking::Stacking};
+use crate::{
+    Agent, Architecture, Encoding, Networks, Scaling, SettingError, acting::stacking::Stacking,
+};
 
 /// The settings of an algorithm.
 pub trait Algorithm {
@@ -54,7 +56,8 @@ pub trait Algorithm {
         )?;
         let Architecture { module, conv, frames } = architecture;
         for (key, is_given) in [("network", module.is_some()), ("conv", conv.is_some())] {
-            let problem = format_args!("does not apply to {}; use dqn, pg, ppo, pqn, sac or td3", Self::NAME);
+            let problem =
+                format_args!("does not apply to {}; use dqn, pg, ppo, pqn, sac or td3", Self::NAME);
             SettingError::unless(!is_given || Self::TAKES_MODULES, key, problem)?;
         }
         let build = |setup: &Setup<'_>| self.build(setup, &mut Networks::new(setup, architecture)?);
@@ -93,7 +96,9 @@ impl Kinds {
     ) -> Result<(), SettingError> {
         let (has, needs, others) = match space {
             Space::Discrete(_) => ("discrete", "continuous", others[0]),
-            Space::Mixed { .. } if self == Self::Discrete => ("multi-part", "discrete", "ppo or pg"),
+            Space::Mixed { .. } if self == Self::Discrete => {
+                ("multi-part", "discrete", "ppo or pg")
+            }
             Space::Mixed { .. } => ("multi-part", "continuous", "ppo or pg"),
             _ => ("continuous", "discrete", others[1]),
         };

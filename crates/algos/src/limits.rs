@@ -21,7 +21,11 @@ pub fn updates(update_every: u64, gradient_steps: u64) -> Result<(), SettingErro
 }
 
 /// Checks the settings of the same names.
-pub fn rollout([rollout_size, batch_size]: [usize; 2], epochs: u64, spec: &Spec) -> Result<(), SettingError> {
+pub fn rollout(
+    [rollout_size, batch_size]: [usize; 2],
+    epochs: u64,
+    spec: &Spec,
+) -> Result<(), SettingError> {
     SettingError::unless_in("rollout_size", rollout_size, 2..=100_000_000)?;
     SettingError::unless_in("epochs", epochs, 1..=1000)?;
     SettingError::unless_in("batch_size", batch_size, 1..=MAX_BATCH)?;

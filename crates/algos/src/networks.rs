@@ -36,13 +36,25 @@ pub struct Networks<'a> {
 }
 
 impl<'a> Networks<'a> {
-    pub(crate) fn new(setup: &Setup<'a>, architecture: Architecture<'a>) -> Result<Self, SettingError> {
+    pub(crate) fn new(
+        setup: &Setup<'a>,
+        architecture: Architecture<'a>,
+    ) -> Result<Self, SettingError> {
         let Architecture { module, conv, .. } = architecture;
         let mut pictures = pictures(&setup.spec.observations, conv)?;
         pictures.retain(|_| module.is_none());
         let problem = "is for pictures that the built-in layers read, and this run has none";
-        SettingError::unless(conv.is_none_or(<[_]>::is_empty) || !pictures.is_empty(), "conv", problem)?;
-        Ok(Self { weights: setup.seed.stream(Purpose::Weights), device: setup.device, module, pictures })
+        SettingError::unless(
+            conv.is_none_or(<[_]>::is_empty) || !pictures.is_empty(),
+            "conv",
+            problem,
+        )?;
+        Ok(Self {
+            weights: setup.seed.stream(Purpose::Weights),
+            device: setup.device,
+            module,
+            pictures,
+        })
     }
 
     /// An untrained network that learns from batches of up to `rows`. Its inputs start with an
@@ -69,7 +81,10 @@ impl<'a> Networks<'a> {
     }
 }
 
-fn pictures(space: &Space, conv: Option<&[[usize; 3]]>) -> Result<Vec<PictureConfig>, SettingError> {
+fn pictures(
+    space: &Space,
+    conv: Option<&[[usize; 3]]>,
+) -> Result<Vec<PictureConfig>, SettingError> {
     let (mut pictures, mut start) = (Vec::new(), 0);
     for field in space.fields() {
         if let Some(PictureShape { planes, height, width, depth }) = field.picture() {

@@ -3,7 +3,8 @@
 use std::any::TypeId;
 
 use bellows_algos::{
-    Agent, Algorithm, Architecture, Kinds, Setup, dqn, pg, ppo, pqn, q_learning, q_network, sac, sarsa, td3,
+    Agent, Algorithm, Architecture, Kinds, Setup, dqn, pg, ppo, pqn, q_learning, q_network, sac,
+    sarsa, td3,
 };
 use serde::{Serialize, de::DeserializeOwned};
 use toml::Table;

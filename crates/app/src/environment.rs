@@ -10,6 +10,8 @@ const GYM: &str = "gym:";
 /// Starts the id that a Rust type gets when it is given none.
 pub const RUST: &str = "rust:";
 
+/// Starts the id of an environment that a Python program handed over, and that has no other.
+pub const PYTHON: &str = "python:";
 /// The options that say how a Python environment's observations are read.
 pub const READING: [&str; 2] = ["masks", "pictures"];
 
@@ -35,7 +37,7 @@ impl Maker {
 pub enum Environment {
     BuiltIn(&'static EnvEntry),
     Own(String, Maker),
-    /// By its whole name, from `gym:` on.
+    /// By its whole name, from `gym:` or `python:` on.
     Gym(String),
     /// A Rust type of another program. Its runs can still be reported on and exported.
     Absent(String),
@@ -46,6 +48,9 @@ impl Environment {
     pub fn elsewhere(name: &str) -> Option<Self> {
         if name.get(..GYM.len()).is_some_and(|prefix| prefix.eq_ignore_ascii_case(GYM)) {
             return Some(Self::Gym(format!("{GYM}{}", &name[GYM.len()..])));
+        }
+        if name.starts_with(PYTHON) {
+            return Some(Self::Gym(name.into()));
         }
         name.starts_with(RUST).then(|| Self::Absent(name.into()))
     }
@@ -67,7 +72,7 @@ impl Environment {
     pub fn short_name(&self) -> &str {
         match self.id().rsplit_once(".py:") {
             Some((_, name)) => name,
-            None => self.id().trim_start_matches(RUST),
+            None => self.id().trim_start_matches(RUST).trim_start_matches(PYTHON),
         }
     }
 

@@ -42,7 +42,8 @@ pub fn write(
     // The self test holds an export to the network that was trained.
     let trained = Policy::from_description(policy.clone(), &[], &policy_file::cpu()?);
     let mut trained = trained.map_err(Error::Request)?;
-    let examples = export::examples(policy, |steps| trained.episode_scores(steps), tanh).map_err(Error::failed)?;
+    let examples = export::examples(policy, |steps| trained.episode_scores(steps), tanh)
+        .map_err(Error::failed)?;
     let export = Export::new(policy, title, fit, examples).map_err(Error::request)?;
     let (kind, bytes) = match format {
         Format::Onnx => (Kind::Onnx, export.onnx()),

@@ -38,9 +38,9 @@ mod trained;
 mod training;
 
 pub use bellows_algos::{
-    self as algos, Event, dqn::Settings as Dqn, pg::Settings as Pg, ppo::Settings as Ppo, pqn::Settings as Pqn,
-    q_learning::Settings as QLearning, q_network::Settings as QNetwork, sac::Settings as Sac,
-    sarsa::Settings as Sarsa, td3::Settings as Td3,
+    self as algos, Event, dqn::Settings as Dqn, pg::Settings as Pg, ppo::Settings as Ppo,
+    pqn::Settings as Pqn, q_learning::Settings as QLearning, q_network::Settings as QNetwork,
+    sac::Settings as Sac, sarsa::Settings as Sarsa, td3::Settings as Td3,
 };
 pub use bellows_envs as envs;
 pub use bellows_models::{self as models, Forward, burn};

@@ -24,7 +24,9 @@ pub fn settings(table: &mut Table) {
         eval.entry(share).or_insert(f64::INFINITY.into());
     }
     table.entry("network").or_insert("".into());
-    let is_python = |env: &&mut Table| env.get("id").and_then(toml::Value::as_str).is_some_and(|id| id.starts_with("gym:"));
+    let is_python = |env: &&mut Table| {
+        env.get("id").and_then(toml::Value::as_str).is_some_and(|id| id.starts_with("gym:"))
+    };
     if let Some(env) = table.get_mut("env").and_then(toml::Value::as_table_mut).filter(is_python) {
         complete(env, READING.into_iter().map(|key| (key.into(), false.into())).collect());
     }

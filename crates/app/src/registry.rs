@@ -2,7 +2,7 @@
 
 use std::{ffi::OsString, io, sync::Arc};
 
-use bellows_envs::{CATALOG, Env, VecEnv};
+use bellows_envs::{CATALOG, Env, VecEnv, gym::MakeHost};
 use bellows_models::{Blueprint, Device, Forward};
 
 use crate::{
@@ -20,6 +20,8 @@ pub struct Registry {
     pub(crate) algorithms: Vec<AlgoEntry>,
     pub(crate) own_envs: Vec<Environment>,
     pub(crate) modules: Vec<Blueprint>,
+    /// Runs Python environments in this process.
+    pub(crate) host: Option<MakeHost>,
     /// How the command line was started, if it was.
     pub(crate) program: Option<String>,
     /// The words that start it again, unless that takes only this process's own file.
@@ -32,6 +34,7 @@ impl Default for Registry {
             algorithms: ALGORITHMS.into(),
             own_envs: Vec::new(),
             modules: Vec::new(),
+            host: None,
             program: None,
             launcher: Vec::new(),
         }
@@ -90,6 +93,11 @@ impl Registry {
     ) -> Self {
         self.modules.push(Blueprint::encoder(name, build));
         self
+    }
+
+    /// Has `host` run every Python environment, in place of a process of its own.
+    pub fn hosted(self, host: MakeHost) -> Self {
+        Self { host: Some(host), ..self }
     }
 
     /// The words that start this program's command line.

@@ -58,7 +58,8 @@ impl SavedRun {
 
     /// The policy that validation kept, on the CPU.
     pub fn policy(&self) -> Result<Policy, Error> {
-        Ok(run::open_policy(&self.config.registry, &self.folder, false, &policy_file::cpu()?)?.policy)
+        Ok(run::open_policy(&self.config.registry, &self.folder, false, &policy_file::cpu()?)?
+            .policy)
     }
 
     /// Tests that policy as `eval` does: in the environment `env` or its own, with the settings of
@@ -69,10 +70,14 @@ impl SavedRun {
         changes: &toml::Table,
         seed: Option<u64>,
     ) -> Result<Test, Error> {
-        let config = self.config.for_test(env, &[Layer::new("evaluate", value::flatten(changes))])?;
-        let snapshot = run::open_policy(&config.registry, &self.folder, false, &policy_file::cpu()?)?;
-        let (seed, control) = (seed.map_or(config.common.seed, Seed), Control::default().with_cores(None));
-        let mut run = StoredRun::open(config, snapshot, Summary::steps_in(&self.folder), &control, false)?;
+        let config =
+            self.config.for_test(env, &[Layer::new("evaluate", value::flatten(changes))])?;
+        let snapshot =
+            run::open_policy(&config.registry, &self.folder, false, &policy_file::cpu()?)?;
+        let (seed, control) =
+            (seed.map_or(config.common.seed, Seed), Control::default().with_cores(None));
+        let mut run =
+            StoredRun::open(config, snapshot, Summary::steps_in(&self.folder), &control, false)?;
         run.test(seed, &control)?.ok_or(Error::request("a test needs at least 1 episode"))
     }
 
@@ -83,7 +88,13 @@ impl SavedRun {
     }
 
     /// Also gives the size. With `force` it replaces any file.
-    pub(crate) fn export_as(&self, format: Format, out: &Path, last: bool, force: bool) -> Result<(usize, Vec<String>), Error> {
+    pub(crate) fn export_as(
+        &self,
+        format: Format,
+        out: &Path,
+        last: bool,
+        force: bool,
+    ) -> Result<(usize, Vec<String>), Error> {
         let Self { config, folder } = self;
         if let Ok(reason) = std::fs::read_to_string(folder.file(RunFolder::RENUMBERED)) {
             return Err(Error::request(text::plain(reason.trim())).within(folder.path().display()));

@@ -214,7 +214,8 @@ impl Training {
             ));
         }
         let arms = study::arms(&self.request(true)?, None, &self.vary)?;
-        let (study, _lock) = Study::create((Kind::Study, Place::Here), arms, seeds, self.out.as_deref())?;
+        let (study, _lock) =
+            Study::create((Kind::Study, Place::Here), arms, seeds, self.out.as_deref())?;
         self.finish_study(&study)
     }
 
@@ -329,8 +330,7 @@ impl Training {
     }
 
     fn finish_study(&self, study: &Study) -> Result<Findings, Error> {
-        let errors =
-            study::threads::train(&study.left(), &self.control());
+        let errors = study::threads::train(&study.left(), &self.control());
         if self.control().is_stopped() {
             return Err(Error::Interrupted);
         }

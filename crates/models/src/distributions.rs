@@ -127,7 +127,8 @@ pub fn log_prob_and_entropy(
         of_choice(outputs.clone().narrow(1, start - count, count), &taken.collect())
     }));
     if start < columns {
-        let numbers = values.matrix(size, &outputs.device()).narrow(1, choices.len(), size - choices.len());
+        let numbers =
+            values.matrix(size, &outputs.device()).narrow(1, choices.len(), size - choices.len());
         let distribution = Gaussian::from_outputs(outputs.narrow(1, start, columns - start));
         parts.push([distribution.log_prob(numbers), distribution.entropy()]);
     }

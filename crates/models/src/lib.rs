@@ -21,8 +21,8 @@ pub use burn::tensor::{Device, TensorReadError};
 pub use definition::{Penalty, Soft, Surrogate};
 pub use host::{Constant, HostBatch, HostVec};
 pub use nn::{
-    Activation, Block, PictureConfig, Segment, Sequences, Trunk, TrunkConfig, Blueprint, Forward, Gradient, Input, Layer, Mlp, MlpConfig, Model, Origin, Rows,
-    UserModule,
+    Activation, Block, Blueprint, Forward, Gradient, Input, Layer, Mlp, MlpConfig, Model, Origin,
+    PictureConfig, Rows, Segment, Sequences, Trunk, TrunkConfig, UserModule,
 };
 pub use ops::{
     soft::{
@@ -39,7 +39,7 @@ pub use stored::{Stored, load_onto};
 /// The hot operations as plain Burn code: what a GPU runs, and what the CPU kernels are tested against.
 pub mod definition {
     pub use crate::ops::{
-        block::definition::*, gru::definition::*, mlp::definition::*, trunk::definition::*, soft::definition::*, surrogate::definition::*, td::definition::*,
-        update::definition::*,
+        block::definition::*, gru::definition::*, mlp::definition::*, soft::definition::*,
+        surrogate::definition::*, td::definition::*, trunk::definition::*, update::definition::*,
     };
 }

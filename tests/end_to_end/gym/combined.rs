@@ -20,15 +20,24 @@ fn it_learns_survives_a_kill_and_exports() {
     assert!(number(&summary["eval"]["mean"]) >= 3.95, "{summary}");
 
     let mut child = desk.spawn(&format!("{line} --set checkpoint.seconds=0.1 --out run"));
-    assert!(eventually(|| bellows::runs::checkpoint::FILES.iter().any(|name| desk.path("run").join(name).exists())));
+    assert!(eventually(|| bellows::runs::checkpoint::FILES
+        .iter()
+        .any(|name| desk.path("run").join(name).exists())));
     child.kill().unwrap();
     child.wait().unwrap();
     assert_contains(&desk.run("resume run", 0).1, "Resuming");
     desk.assert_same_run("run", "unbroken");
 
-    let mut envs = Launch::new(&format!("{}:Warehouse", desk.path("warehouse.py").display())).start().unwrap();
-    let play = RandomPlay::alone(&mut envs, Seed(9), Extent { steps: 300, time: std::time::Duration::MAX }).unwrap();
-    let (mut policy, seen) = (load_policy(desk.path("run")).unwrap(), Vec::from_iter(play.observations.iter()));
+    let mut envs =
+        Launch::new(&format!("{}:Warehouse", desk.path("warehouse.py").display())).start().unwrap();
+    let play = RandomPlay::alone(
+        &mut envs,
+        Seed(9),
+        Extent { steps: 300, time: std::time::Duration::MAX },
+    )
+    .unwrap();
+    let (mut policy, seen) =
+        (load_policy(desk.path("run")).unwrap(), Vec::from_iter(play.observations.iter()));
     let mut own = Batch::new(&envs.spec().actions);
     let episodes = Vec::from_iter(seen.chunks(4).map(|steps| {
         let mut episode = Batch::new(&envs.spec().observations);
@@ -49,7 +58,9 @@ fn it_learns_survives_a_kill_and_exports() {
     ] {
         assert!(outcome.self_test && outcome.actions == plain(&own));
     }
-    assert!(harness::run_onnx_episodes(&exported("onnx", "policy.onnx"), &episodes, &[]) == plain(&own));
+    assert!(
+        harness::run_onnx_episodes(&exported("onnx", "policy.onnx"), &episodes, &[]) == plain(&own)
+    );
 }
 
 #[test]
@@ -57,7 +68,10 @@ fn it_learns_survives_a_kill_and_exports() {
 fn an_algorithm_that_cannot_take_several_choices_names_one_that_can() {
     let desk = desk();
     for algo in ["dqn", "pqn", "sac"] {
-        assert_contains(&desk.refusal(&format!("train {algo} --env gym:warehouse.py:Warehouse")), "use ppo or pg");
+        assert_contains(
+            &desk.refusal(&format!("train {algo} --env gym:warehouse.py:Warehouse")),
+            "use ppo or pg",
+        );
     }
     desk.json("train pg --env gym:warehouse.py:Warehouse --steps 300");
 }

@@ -4,7 +4,10 @@
 //! the action's bounds are -1 and 1. A draw is clamped on its way out, and learned from unclamped.
 
 use bellows_envs::{Batch, Purpose, Space, Stream, Value};
-use bellows_models::{Activation, MlpConfig, HostBatch, Model, TrunkConfig, distributions::{LOG_ROOT_TWO_PI, log_prob_and_entropy}};
+use bellows_models::{
+    Activation, HostBatch, MlpConfig, Model, TrunkConfig,
+    distributions::{LOG_ROOT_TWO_PI, log_prob_and_entropy},
+};
 use burn::tensor::Tensor;
 use libm::{expf, logf};
 use rand::RngExt;
@@ -12,8 +15,8 @@ use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Body, Bounds, Distribution, Fault, Head, Masks, Memory, Network, Networks, ObservationScaler, Policy,
-    SettingError, Setup, Softmax, acting::network::identity,
+    Body, Bounds, Distribution, Fault, Head, Masks, Memory, Network, Networks, ObservationScaler,
+    Policy, SettingError, Setup, Softmax, acting::network::identity,
 };
 
 /// The last layer starts this much smaller, so that no action is favoured at first.
@@ -113,7 +116,9 @@ impl Actor {
         self.draws.clear();
         self.log_probs.clear();
         let [draw, action] = &mut self.buffers;
-        for mut outputs in self.network.step(observations, self.memory.advance(observations.len()))? {
+        for mut outputs in
+            self.network.step(observations, self.memory.advance(observations.len()))?
+        {
             let [log_prob, entropy] = if let Some(bounds) = &self.bounds {
                 let mut sums = [0.0; 2];
                 draw.clear();
@@ -178,7 +183,12 @@ impl Actor {
     }
 
     /// For each row of its network's `outputs`, the log-probability of the draw and the entropy.
-    pub fn log_prob_and_entropy(&self, outputs: Tensor<2>, draws: &HostBatch, masks: &Masks) -> [Tensor<1>; 2] {
+    pub fn log_prob_and_entropy(
+        &self,
+        outputs: Tensor<2>,
+        draws: &HostBatch,
+        masks: &Masks,
+    ) -> [Tensor<1>; 2] {
         log_prob_and_entropy(masks.apply(outputs), draws, &self.counts)
     }
 
@@ -223,7 +233,8 @@ impl Actor {
 /// An index, its log-probability and the entropy.
 fn categorical(logits: &[f32], stream: &mut Stream) -> (usize, [f32; 2]) {
     let softmax = Softmax::of(logits);
-    let (index, highest, log_sum) = (softmax.pick(stream.random()), softmax.highest, logf(softmax.sum));
+    let (index, highest, log_sum) =
+        (softmax.pick(stream.random()), softmax.highest, logf(softmax.sum));
     let weighed = softmax.odds().zip(logits).filter(|(odds, _)| *odds > 0.0);
     let mean = weighed.map(|(odds, logit)| odds * (logit - highest)).sum::<f32>() / softmax.sum;
     (index, [logits[index] - highest - log_sum, log_sum - mean])
@@ -251,8 +262,12 @@ mod tests {
     use crate::testing::{assert_near, cpu};
 
     fn as_the_loss_sees(outputs: &[f32], actions: &HostBatch) -> [f32; 2] {
-        log_prob_and_entropy(HostVec::from(outputs.to_vec()).matrix(outputs.len(), &cpu()), actions, &[])
-            .map(|value| value.into_scalar::<f32>())
+        log_prob_and_entropy(
+            HostVec::from(outputs.to_vec()).matrix(outputs.len(), &cpu()),
+            actions,
+            &[],
+        )
+        .map(|value| value.into_scalar::<f32>())
     }
 
     #[test]

@@ -36,7 +36,12 @@ impl Critic {
 
     /// One gradient step of each towards `targets`, after which its slower copy follows by the share
     /// `tau`. Returns the second one's loss.
-    pub fn learn_twins([first, second]: &mut [Self; 2], input: &HostBatch, targets: &Tensor<1>, [rate, tau]: [f64; 2]) -> Stored {
+    pub fn learn_twins(
+        [first, second]: &mut [Self; 2],
+        input: &HostBatch,
+        targets: &Tensor<1>,
+        [rate, tau]: [f64; 2],
+    ) -> Stored {
         let size = targets.dims()[0] * first.online.head().config().parameter_count();
         let learn = |critic: &mut Self| critic.learn(input, targets, rate, tau);
         threads::join_large(size, || learn(first), || learn(second)).1

@@ -2,9 +2,13 @@
 
 use bellows_envs::PictureShape;
 use bellows_models::{
-    Activation, Blueprint, Device, HostVec, Mlp, MlpConfig, Model, Origin, PictureConfig, Trunk, TrunkConfig, UserModule,
+    Activation, Blueprint, Device, HostVec, Mlp, MlpConfig, Model, Origin, PictureConfig, Trunk,
+    TrunkConfig, UserModule,
 };
-use bellows_policy::{self as plain, Block, Convolution, Description, Gru, Layer, LayerNorm, Module, NamedTensor, PictureEncoder};
+use bellows_policy::{
+    self as plain, Block, Convolution, Description, Gru, Layer, LayerNorm, Module, NamedTensor,
+    PictureEncoder,
+};
 
 use crate::{Body, Fault, Network, Policy};
 
@@ -30,7 +34,14 @@ impl Policy {
             }
         };
         let (head, distribution) = (self.head().clone(), self.distribution().cloned());
-        Ok(Description { body, head, distribution, samples: self.samples(), rounds: self.rounds(), frames: self.frames().cloned() })
+        Ok(Description {
+            body,
+            head,
+            distribution,
+            samples: self.samples(),
+            rounds: self.rounds(),
+            frames: self.frames().cloned(),
+        })
     }
 
     /// The policy of a sound `description`, on `device`. Fails with the reason if it has a user's
@@ -51,7 +62,8 @@ impl Policy {
                 }
                 let inputs = module.is_none().then(|| encoding.width());
                 let module = module.map(|module| rebuild(module, modules, device)).transpose()?;
-                let model = Model::from_parts(module, mlp(inputs, *trunk, layers, activation, device));
+                let model =
+                    Model::from_parts(module, mlp(inputs, *trunk, layers, activation, device));
                 Body::Network(Network::new(encoding, model))
             }
         };
@@ -96,15 +108,23 @@ fn describe_layer(layer: bellows_models::Layer, values: &[f32]) -> Layer {
 fn describe_trunk(trunk: &Trunk, values: &[f32]) -> plain::Trunk {
     let block = |block: &bellows_models::Block| {
         let norm = block.norm.map(|norm| describe_layer(norm, values));
-        let norm = norm.map(|Layer { weights, biases, .. }| LayerNorm { gains: weights, offsets: biases });
+        let norm =
+            norm.map(|Layer { weights, biases, .. }| LayerNorm { gains: weights, offsets: biases });
         Block { layer: describe_layer(block.layer, values), norm }
     };
     let pictures = trunk.segments().iter().filter_map(|segment| {
         let [planes, height, width, depth] = segment.blocks.first()?.shape;
-        let convolutions = (segment.blocks.iter())
-            .map(|own| Convolution { kernel: own.kernel, stride: own.stride, block: block(own) });
+        let convolutions = (segment.blocks.iter()).map(|own| Convolution {
+            kernel: own.kernel,
+            stride: own.stride,
+            block: block(own),
+        });
         let shape = PictureShape { planes, height, width, depth };
-        Some(PictureEncoder { start: segment.inputs.start, shape, convolutions: convolutions.collect() })
+        Some(PictureEncoder {
+            start: segment.inputs.start,
+            shape,
+            convolutions: convolutions.collect(),
+        })
     });
     let gru = trunk.gru().map(|layers| layers.map(|layer| describe_layer(layer, values)));
     plain::Trunk {
@@ -126,7 +146,8 @@ fn mlp(
     let blocks = Vec::from_iter(convolutions.map(|own| &own.block).chain(&dense));
     let of_memory = memory.iter().flat_map(|gru| [&gru.input, &gru.recurrent]);
     let matrices = blocks.iter().map(|block| (&block.layer, block.norm.as_ref()));
-    let matrices = Vec::from_iter(matrices.chain(of_memory.chain(&layers).map(|layer| (layer, None))));
+    let matrices =
+        Vec::from_iter(matrices.chain(of_memory.chain(&layers).map(|layer| (layer, None))));
     let trunk = TrunkConfig {
         inputs: inputs.unwrap_or(matrices[0].0.inputs),
         pictures: pictures.iter().map(picture_config).collect(),
@@ -150,6 +171,11 @@ fn mlp(
 
 fn picture_config(picture: &PictureEncoder) -> PictureConfig {
     let PictureShape { planes, height, width, depth } = picture.shape;
-    let convolutions = (picture.convolutions.iter()).map(|own| [own.block.layer.outputs, own.kernel, own.stride]);
-    PictureConfig { start: picture.start, shape: [planes, height, width, depth], convolutions: convolutions.collect() }
+    let convolutions =
+        (picture.convolutions.iter()).map(|own| [own.block.layer.outputs, own.kernel, own.stride]);
+    PictureConfig {
+        start: picture.start,
+        shape: [planes, height, width, depth],
+        convolutions: convolutions.collect(),
+    }
 }

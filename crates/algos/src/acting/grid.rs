@@ -24,7 +24,9 @@ pub fn filled_table(
     let cells = cells(space, scaling, bins)?;
     let entries = cells.count().saturating_mul(actions);
     let key = if matches!(cells, Cells::Grid(_)) { "bins" } else { "env.id" };
-    let problem = format_args!("needs a table past the limit of {MAX_ENTRIES} entries; dqn and ppo have none");
+    let problem = format_args!(
+        "needs a table past the limit of {MAX_ENTRIES} entries; dqn and ppo have none"
+    );
     SettingError::unless(entries <= MAX_ENTRIES, key, problem)?;
     Ok(Table { cells, actions, values: vec![value; entries] })
 }
@@ -46,7 +48,10 @@ fn cells(space: &Space, scaling: &Scaling, bins: &[usize]) -> Result<Cells, Sett
         (Encoding::Scaled { mean, std, .. }, Space::Box { low, high }) => (mean, std, low, high),
         (Encoding::Fields { fields, .. }, _) => {
             let axes = space.fields().iter().map(|field| axes_of(field, scaling, bins));
-            return Ok(Cells::Fields { fields, axes: axes.collect::<Result<Vec<_>, _>>()?.concat() });
+            return Ok(Cells::Fields {
+                fields,
+                axes: axes.collect::<Result<Vec<_>, _>>()?.concat(),
+            });
         }
         (encoding, _) => return Ok(Cells::Index(encoding.width())),
     };

@@ -29,9 +29,10 @@ impl Masks {
         let Some((offsets, width)) = &self.0 else { return outputs };
         let (device, [rows, columns]) = (outputs.device().without_autodiff(), outputs.dims());
         let offsets = offsets.matrix(*width, &device);
-        outputs + match columns - width {
-            0 => offsets,
-            others => Tensor::cat(vec![offsets, Tensor::zeros([rows, others], &device)], 1),
-        }
+        outputs
+            + match columns - width {
+                0 => offsets,
+                others => Tensor::cat(vec![offsets, Tensor::zeros([rows, others], &device)], 1),
+            }
     }
 }

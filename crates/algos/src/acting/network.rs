@@ -44,7 +44,11 @@ impl Network {
     }
 
     /// [`outputs`](Self::outputs) for a network with memory, which moves on from `states`.
-    pub fn step(&mut self, observations: &Batch, states: &mut [f32]) -> Result<ChunksExact<'_, f32>, Fault> {
+    pub fn step(
+        &mut self,
+        observations: &Batch,
+        states: &mut [f32],
+    ) -> Result<ChunksExact<'_, f32>, Fault> {
         let rows = match (&self.encoding, observations) {
             (Encoding::OneHot(_), Batch::Indices(hot)) => Rows::OneHot(hot),
             _ => {
@@ -58,7 +62,9 @@ impl Network {
             return Err(Fault::Diverged("network's output"));
         }
         let masks = observations.iter().map_while(Value::mask);
-        masks.zip(self.outputs.chunks_exact_mut(self.model.outputs())).for_each(|(mask, row)| apply_mask(row, mask));
+        masks
+            .zip(self.outputs.chunks_exact_mut(self.model.outputs()))
+            .for_each(|(mask, row)| apply_mask(row, mask));
         Ok(self.outputs.chunks_exact(self.model.outputs()))
     }
 
@@ -101,7 +107,8 @@ impl Network {
         differs("network", modules[0] == modules[1])?;
         let trunks = [ours, its].map(|config| config.trunk().map(|trunk| trunk.config().clone()));
         let [our_trunk, its_trunk] = trunks.map(Option::unwrap_or_default);
-        let problem = "must be of pqn for pqn, whose layers are normalised, and else of another algorithm";
+        let problem =
+            "must be of pqn for pqn, whose layers are normalised, and else of another algorithm";
         SettingError::unless(our_trunk.is_normalised == its_trunk.is_normalised, "init", problem)?;
         differs("conv", our_trunk.pictures == its_trunk.pictures)?;
         differs("memory", our_trunk.memory == its_trunk.memory)?;

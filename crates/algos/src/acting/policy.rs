@@ -7,7 +7,10 @@ use bellows_models::{Device, Mlp, Model, tanh};
 use bellows_policy::{Frames, apply_mask};
 use serde::{Deserialize, Serialize};
 
-use crate::{Bounds, Distribution, Encoding, Fault, Head, Network, SettingError, Table, algorithm::scores, buffers::slot};
+use crate::{
+    Bounds, Distribution, Encoding, Fault, Head, Network, SettingError, Table, algorithm::scores,
+    buffers::slot,
+};
 
 /// What turns an observation into scores.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -109,7 +112,9 @@ impl Body {
             Self::Table(table) => {
                 for (row, seen) in observations.iter().enumerate() {
                     rows.extend_from_slice(table.row(seen));
-                    seen.mask().into_iter().for_each(|mask| apply_mask(&mut rows[row * table.actions..], mask));
+                    seen.mask()
+                        .into_iter()
+                        .for_each(|mask| apply_mask(&mut rows[row * table.actions..], mask));
                 }
                 Ok(rows.chunks_exact(table.actions))
             }
@@ -129,7 +134,10 @@ fn stack<'a>(
     let stack = stack.get_or_insert_with(|| FrameStack::new(&of.space(), *count));
     let stacked = stacked.get_or_insert_with(|| Batch::new(&of.space().stacked(*count)));
     stacked.clear();
-    observations.iter().enumerate().for_each(|(row, seen)| stacked.push(stack.push(env(row), seen)));
+    observations
+        .iter()
+        .enumerate()
+        .for_each(|(row, seen)| stacked.push(stack.push(env(row), seen)));
     stacked
 }
 
@@ -153,7 +161,8 @@ impl Policy {
                 Distribution::Gaussian { std: vec![0.6; shape[1]] },
             ),
             Space::Mixed { counts, low, high } => {
-                let distribution = Distribution::Mixed { choices: counts.len(), std: vec![0.6; low.len()] };
+                let distribution =
+                    Distribution::Mixed { choices: counts.len(), std: vec![0.6; low.len()] };
                 (Head::Mixed { counts, bounds: Bounds { low, high } }, distribution)
             }
             _ => (Head::Argmax, Distribution::Categorical),
@@ -170,7 +179,20 @@ impl Policy {
         let (rows, vector, noise) = Default::default();
         let (samples, rounds) = (false, false);
         let (frames, state, stacked, stream) = Default::default();
-        Self { body, head, distribution: None, samples, rounds, frames, state, stacked, stream, rows, vector, noise }
+        Self {
+            body,
+            head,
+            distribution: None,
+            samples,
+            rounds,
+            frames,
+            state,
+            stacked,
+            stream,
+            rows,
+            vector,
+            noise,
+        }
     }
 
     /// The same policy, whose body reads these stacked `frames`.
@@ -297,7 +319,8 @@ impl Policy {
 
     /// For each observation, the scores that the head reads at the start of an episode.
     pub fn scores(&mut self, observations: &Batch) -> Result<ChunksExact<'_, f32>, Fault> {
-        let seen = stack(observations, identity, self.frames.as_ref(), &mut None, &mut self.stacked);
+        let seen =
+            stack(observations, identity, self.frames.as_ref(), &mut None, &mut self.stacked);
         self.body.scores(seen, identity, &mut Vec::new(), &mut self.rows)
     }
 

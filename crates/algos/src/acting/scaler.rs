@@ -84,7 +84,9 @@ impl ObservationScaler {
                     floats.clear();
                 }
             } else if !matches!(field.kind, FieldKind::Categories(_) | FieldKind::Mask) {
-                observations.clone().for_each(|observation| append(observation, index, &mut floats));
+                observations
+                    .clone()
+                    .for_each(|observation| append(observation, index, &mut floats));
                 count(&mut self.inputs[own], floats.chunks_exact(field.size()), mean, std);
             }
         }
@@ -119,7 +121,9 @@ fn count<'a>(
 fn widen(shape: PictureShape, picture: &[f32], low: &mut [f32], range: &mut [f32]) {
     let is_first = range[0] == UNSEEN_STD;
     let pixels = picture.iter().zip(&*low).zip(&*range);
-    let is_outside = |any, ((value, low), range): ((&f32, &f32), &f32)| any | (value < low) | (value - low > *range);
+    let is_outside = |any, ((value, low), range): ((&f32, &f32), &f32)| {
+        any | (value < low) | (value - low > *range)
+    };
     if !(is_first || pixels.fold(false, is_outside)) {
         return;
     }
@@ -127,9 +131,12 @@ fn widen(shape: PictureShape, picture: &[f32], low: &mut [f32], range: &mut [f32
         let plane = channel / shape.depth * shape.plane_size();
         let first = plane + channel % shape.depth;
         let pixels = (first..plane + shape.plane_size()).step_by(shape.depth);
-        let known = if is_first { [picture[first]; 2] } else { [low[first], low[first] + range[first]] };
-        let [lowest, highest] = (pixels.clone()).fold(known, |[low, high], at| [low.min(picture[at]), high.max(picture[at])]);
-        let spread = (highest - lowest).max(ROUNDING as f32 * lowest.abs()).max(SMALLEST_STD as f32);
+        let known =
+            if is_first { [picture[first]; 2] } else { [low[first], low[first] + range[first]] };
+        let [lowest, highest] = (pixels.clone())
+            .fold(known, |[low, high], at| [low.min(picture[at]), high.max(picture[at])]);
+        let spread =
+            (highest - lowest).max(ROUNDING as f32 * lowest.abs()).max(SMALLEST_STD as f32);
         pixels.for_each(|at| (low[at], range[at]) = (lowest, spread));
     }
 }
@@ -166,7 +173,11 @@ mod tests {
     fn each_channel_of_a_picture_is_scaled_by_its_range() {
         let fields = vec![Field::floats("", &[7, 7, 2])];
         let mut seen = Record::new(&fields);
-        let spec = Spec { observations: Space::Fields(fields), actions: Space::Discrete(2), step_limit: 9 };
+        let spec = Spec {
+            observations: Space::Fields(fields),
+            actions: Space::Discrete(2),
+            step_limit: 9,
+        };
         with_setup(&spec, |setup, _| {
             let (mut encoding, mut inputs) = (setup.encoding().unwrap(), [0.0; 98]);
             let mut scaler = ObservationScaler::start(true, setup, &mut encoding).unwrap();

@@ -5,7 +5,9 @@ use std::io::{Read, Write};
 use bellows_envs::{Batch, FrameStack, Spec, Status, Transition};
 use bellows_policy::Frames;
 
-use crate::{Agent, Checkpointed, Encoding, Fault, Policy, Scaling, SettingError, Setup, StateError};
+use crate::{
+    Agent, Checkpointed, Encoding, Fault, Policy, Scaling, SettingError, Setup, StateError,
+};
 
 /// Stands between the loop and an agent that was made for the stacked observations.
 pub struct Stacking {
@@ -25,10 +27,16 @@ impl Stacking {
         let (single, Scaling { mean, std, is_integer }) = (&setup.spec.observations, setup.scaling);
         setup.encoding()?;
         let problem = "cannot be combined with `input` for observations of several fields";
-        SettingError::unless(single.fields().len() < 2 || !setup.scaling.is_given(), "frames", problem)?;
+        SettingError::unless(
+            single.fields().len() < 2 || !setup.scaling.is_given(),
+            "frames",
+            problem,
+        )?;
         let spec = &Spec { observations: single.stacked(count), ..setup.spec.clone() };
-        spec.check().map_err(|problem| SettingError::new("frames", format!("is too many: {problem}")))?;
-        let scaling = &Scaling { mean: mean.repeat(count), std: std.repeat(count), is_integer: *is_integer };
+        spec.check()
+            .map_err(|problem| SettingError::new("frames", format!("is too many: {problem}")))?;
+        let scaling =
+            &Scaling { mean: mean.repeat(count), std: std.repeat(count), is_integer: *is_integer };
         Ok(Box::new(Self {
             agent: build(&Setup { spec, scaling, ..*setup })?,
             frames: Frames { count, of: Encoding::neutral(single) },

@@ -19,13 +19,13 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Algorithm, Body, Epsilon, Fault, Head, Kinds, Network, Networks, ObservationScaler,
-    Policy, Priority, SettingError, Setup,
+    Agent, Algorithm, Body, Epsilon, Fault, Head, Kinds, MASKED, Network, Networks,
+    ObservationScaler, Policy, Priority, SettingError, Setup,
     acting::network::identity,
     annealed,
     buffers::slot,
     buffers::{Minibatch, Priorities, Replay},
-    MASKED, greedy, limits, random_action, read_loss,
+    greedy, limits, random_action, read_loss,
 };
 
 /// The settings of DQN.
@@ -345,7 +345,10 @@ impl Agent for Dqn {
         }
         self.steps += 1;
 
-        if self.replay.is_due(self.steps, [self.settings.learning_starts, self.settings.update_every])? {
+        if self
+            .replay
+            .is_due(self.steps, [self.settings.learning_starts, self.settings.update_every])?
+        {
             (0..self.settings.gradient_steps).try_for_each(|_| self.update())?;
         }
         if self.steps.is_multiple_of(self.settings.target_every) {
@@ -407,7 +410,10 @@ mod tests {
     use bellows_models::Device;
 
     use super::*;
-    use crate::{Masks, testing::{assert_near, devices, discrete, with_setup}};
+    use crate::{
+        Masks,
+        testing::{assert_near, devices, discrete, with_setup},
+    };
 
     /// With `Q(s) = (s, 2s)` and `Q_target(s) = (3s, 1)`.
     fn linear_agent(settings: Settings, device: &Device) -> (Dqn, Minibatch) {
@@ -453,8 +459,11 @@ mod tests {
 
     #[test]
     fn a_target_passes_over_masked_actions() {
-        for (device, double) in devices().flat_map(|device| [(device.clone(), false), (device, true)]) {
-            let (agent, mut batch) = linear_agent(Settings { double, ..Settings::default() }, &device);
+        for (device, double) in
+            devices().flat_map(|device| [(device.clone(), false), (device, true)])
+        {
+            let (agent, mut batch) =
+                linear_agent(Settings { double, ..Settings::default() }, &device);
             let mut seen = Record::new(&[Field::mask(2)]);
             // The target network's values are (6, 1), and the online one prefers the second.
             seen.bytes_mut(Field::MASK)[usize::from(!double)] = 1;

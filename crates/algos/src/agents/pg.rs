@@ -102,14 +102,23 @@ impl Algorithm for Settings {
         SettingError::unless_in("entropy", self.entropy, 0.0..=100.0)?;
         SettingError::unless_positive("max_grad_norm", self.max_grad_norm)?;
         let can_square = self.loss == Loss::Log || matches!(setup.spec.actions, Space::Discrete(_));
-        SettingError::unless(can_square, "loss", "must be `log` for continuous actions, and for several choices")?;
+        SettingError::unless(
+            can_square,
+            "loss",
+            "must be `log` for continuous actions, and for several choices",
+        )?;
         let piece_steps = (setup.spec.step_limit == Spec::NO_LIMIT).then_some(PIECE_STEPS);
         let rows = piece_steps.unwrap_or(setup.spec.step_limit);
         limits::buffer("env.step_limit", rows, limits::step_bytes(setup.spec))?;
 
         let Self { hidden, activation, initial_std, .. } = self;
-        let config =
-            ActorConfig { hidden, activation: *activation, initial_std: *initial_std, memory: 0, rows };
+        let config = ActorConfig {
+            hidden,
+            activation: *activation,
+            initial_std: *initial_std,
+            memory: 0,
+            rows,
+        };
         let (mut actor, critic) = Actor::with_critic(&config, setup, networks)?;
         let optimiser = Adam::new(self.learning_rate, self.max_grad_norm);
         let (observations, draws) =
@@ -228,9 +237,11 @@ impl PolicyGradient {
         let draws = inputs::whole(&episode.draws);
         network.model.upload(&[&input, &draws, &weights]);
 
-        let (masks, draws) = (Masks::of(episode.observations.iter()), (&draws, self.actor.choices()));
-        let (loss, gradient) = self.actor.network.model
-            .differentiate(|actor| loss(masks.apply(actor.forward(&input)), draws, &weights, &self.settings));
+        let (masks, draws) =
+            (Masks::of(episode.observations.iter()), (&draws, self.actor.choices()));
+        let (loss, gradient) = self.actor.network.model.differentiate(|actor| {
+            loss(masks.apply(actor.forward(&input)), draws, &weights, &self.settings)
+        });
         self.optimiser.step(&mut self.actor.network.model, gradient);
         self.latest_loss = Some(Stored(loss));
         self.latest_entropy = self.actor.take_entropy().or(self.latest_entropy);

@@ -16,8 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Actor, ActorConfig, Agent, Algorithm, Fault, Kinds, Masks, Memory, Network, Networks,
-    ObservationScaler, Policy, SettingError, Setup,
-    annealed,
+    ObservationScaler, Policy, SettingError, Setup, annealed,
     buffers::{Moments, Rollout, Shuffle, Steps},
     inputs, limits, read_loss,
 };
@@ -118,8 +117,13 @@ impl Algorithm for Settings {
         self.check()?;
         let Self { hidden, activation, initial_std, .. } = self;
         let rows = self.batch_size as u64;
-        let config =
-            ActorConfig { hidden, activation: *activation, initial_std: *initial_std, memory: self.memory, rows };
+        let config = ActorConfig {
+            hidden,
+            activation: *activation,
+            initial_std: *initial_std,
+            memory: self.memory,
+            rows,
+        };
         let (mut actor, critic) = Actor::with_critic(&config, setup, networks)?;
         let optimiser = Adam::new(self.learning_rate, self.max_grad_norm);
         Ok(Box::new(Ppo {
@@ -216,7 +220,10 @@ impl Ppo {
     /// A rollout is learned from under the scaling that it was played with, so each ratio starts
     /// at 1. Only the first has none yet, and its policy is all but blind to the observations.
     fn update(&mut self) -> Result<(), Fault> {
-        let is_first = self.scaler.as_ref().is_some_and(|scaler| scaler.is_empty(&self.actor.network.encoding));
+        let is_first = self
+            .scaler
+            .as_ref()
+            .is_some_and(|scaler| scaler.is_empty(&self.actor.network.encoding));
         if is_first {
             self.scale_observations();
         }
@@ -241,11 +248,13 @@ impl Ppo {
         let bonus = if self.actor.has_numbers() { 0.0 } else { settings.discrete_entropy };
         let choices = &self.actor.choices().to_vec();
         let Network { encoding, model: actor, .. } = &mut self.actor.network;
-        let (encoding, critic, [actor_memory, critic_memory]) = (&*encoding, &mut self.critic, &self.memories);
+        let (encoding, critic, [actor_memory, critic_memory]) =
+            (&*encoding, &mut self.critic, &self.memories);
 
         let values = &rollout.outputs(0..rollout.len(), (encoding, critic, critic_memory))?;
         let cut_values = rollout.cut_outputs((encoding, critic, critic_memory))?;
-        let mut advantages = rollout.advantages(values, &cut_values, gamma, settings.gae_lambda as f32);
+        let mut advantages =
+            rollout.advantages(values, &cut_values, gamma, settings.gae_lambda as f32);
         let returns: Vec<f32> =
             values.iter().zip(&advantages).map(|(value, gain)| value + gain).collect();
         let moments = Moments::of(&advantages);
@@ -256,7 +265,8 @@ impl Ppo {
             optimiser.learning_rate = fallen(settings.learning_rate);
             optimiser
         });
-        let masks = |rows: &[usize]| Masks::of(rows.iter().map(|&row| rollout.observations.get(row)));
+        let masks =
+            |rows: &[usize]| Masks::of(rows.iter().map(|&row| rollout.observations.get(row)));
         let (mut shuffle, mut minibatches) = (Shuffle::of(rollout, actor_memory), Vec::new());
         for _ in 0..settings.epochs {
             minibatches = shuffle.epoch(settings.batch_size, &mut self.shuffling);
@@ -279,7 +289,10 @@ impl Ppo {
                     log_barrier: fallen(settings.log_barrier) as f32,
                 };
                 let (loss, gradient) = actor.differentiate(|actor| {
-                    surrogate_loss(masks(rows).apply(steps.forward(actor, &input, actor_memory)), &batch)
+                    surrogate_loss(
+                        masks(rows).apply(steps.forward(actor, &input, actor_memory)),
+                        &batch,
+                    )
                 });
                 actor_optimiser.step(actor, gradient);
                 Stored(loss)
@@ -288,8 +301,9 @@ impl Ppo {
                 let targets = inputs::select(&returns, &steps.rows);
                 critic.upload(&[&input, &targets]);
                 let targets = targets.tensor(&device);
-                let (loss, gradient) = critic
-                    .differentiate(|critic| squared_error(steps.forward(critic, &input, critic_memory), targets));
+                let (loss, gradient) = critic.differentiate(|critic| {
+                    squared_error(steps.forward(critic, &input, critic_memory), targets)
+                });
                 critic_optimiser.step(critic, gradient);
                 Stored(loss)
             };
@@ -312,10 +326,12 @@ impl Ppo {
     /// How much likelier the draws of these steps have become.
     fn log_ratios(&self, rows: &[usize]) -> Result<Vec<f32>, Fault> {
         let (Network { encoding, model, .. }, rollout) = (&self.actor.network, &self.rollout);
-        let outputs = rollout.outputs(rows.iter().copied(), (encoding, model, &self.memories[0]))?;
+        let outputs =
+            rollout.outputs(rows.iter().copied(), (encoding, model, &self.memories[0]))?;
         let outputs = HostVec::from(outputs).matrix(model.outputs(), &model.device());
         let masks = Masks::of(rows.iter().map(|&row| rollout.observations.get(row)));
-        let [log_probs, _] = self.actor.log_prob_and_entropy(outputs, &inputs::rows(&rollout.draws, rows), &masks);
+        let [log_probs, _] =
+            self.actor.log_prob_and_entropy(outputs, &inputs::rows(&rollout.draws, rows), &masks);
         let log_probs: Vec<f32> = log_probs.try_into_vec_as()?;
         Ok(log_probs.iter().zip(rows).map(|(new, &row)| new - rollout.log_probs[row]).collect())
     }
@@ -324,7 +340,10 @@ impl Ppo {
 impl Agent for Ppo {
     fn act(&mut self, observations: &Batch, actions: &mut Batch) -> Result<(), Fault> {
         if self.critic_memory.is_used() {
-            let (input, states) = (self.actor.network.input(observations.iter()), self.critic_memory.advance(observations.len()));
+            let (input, states) = (
+                self.actor.network.input(observations.iter()),
+                self.critic_memory.advance(observations.len()),
+            );
             self.critic.step(input.rows(), states, &mut Vec::new())?;
         }
         self.actor.act(observations, actions)
@@ -333,7 +352,9 @@ impl Agent for Ppo {
     fn observe(&mut self, step: &Transition<'_>) -> Result<(), Fault> {
         let (draw, log_prob) = self.actor.drawn(step.env)?;
         self.rollout.push(step, draw, log_prob);
-        for (latest, all) in [&mut self.actor.memory, &mut self.critic_memory].into_iter().zip(&mut self.memories) {
+        for (latest, all) in
+            [&mut self.actor.memory, &mut self.critic_memory].into_iter().zip(&mut self.memories)
+        {
             latest.record(step.env, step.status != Status::Running, all);
         }
         self.steps += 1;

@@ -150,14 +150,20 @@ fn best(values: &[f32]) -> f32 {
 
 /// `G[t] = r[t] + gamma * ((1 - lambda) * max Q(s[t + 1]) + lambda * G[t + 1])`, which is the best
 /// value plus its generalised advantage.
-fn lambda_returns(rollout: &Rollout, [values, cut_values]: [&[f32]; 2], gamma: f32, lambda: f32) -> Vec<f32> {
+fn lambda_returns(
+    rollout: &Rollout,
+    [values, cut_values]: [&[f32]; 2],
+    gamma: f32,
+    lambda: f32,
+) -> Vec<f32> {
     let advantages = rollout.advantages(values, cut_values, gamma, lambda);
     values.iter().zip(advantages).map(|(value, advantage)| value + advantage).collect()
 }
 
 impl Pqn {
     fn with_values_times(&self, gain: f32) -> Network {
-        self.network.with_mixed_outputs(self.network.model.outputs(), |from, to| gain * identity(from, to))
+        self.network
+            .with_mixed_outputs(self.network.model.outputs(), |from, to| gain * identity(from, to))
     }
 
     fn scale_rewards(&mut self) {
@@ -166,7 +172,10 @@ impl Pqn {
         // Until a first reward, the unit is the task's.
         if self.is_adopted && self.unit != 1.0 {
             (self.network, self.is_adopted) = (self.with_values_times(self.unit.recip()), false);
-            self.values.iter_mut().chain(&mut self.latest_values).for_each(|value| *value /= self.unit);
+            self.values
+                .iter_mut()
+                .chain(&mut self.latest_values)
+                .for_each(|value| *value /= self.unit);
         }
     }
 
@@ -179,7 +188,8 @@ impl Pqn {
         let Network { encoding, model, .. } = &mut self.network;
 
         let mut cut_outputs = rollout.cut_outputs((encoding, model, memory))?;
-        let cut_rows = cut_outputs.chunks_exact_mut(model.outputs()).zip(rollout.cut_observations());
+        let cut_rows =
+            cut_outputs.chunks_exact_mut(model.outputs()).zip(rollout.cut_observations());
         let cut_values = Vec::from_iter(cut_rows.map(|(values, next)| {
             apply_mask(values, next.mask().unwrap_or_default());
             best(values)
@@ -191,17 +201,26 @@ impl Pqn {
         if let Some(scaler) = &mut self.scaler {
             scaler.observe(rollout.observations.iter(), encoding);
         }
-        self.optimiser.learning_rate = annealed(settings.learning_rate, settings.anneal_steps, self.steps);
+        self.optimiser.learning_rate =
+            annealed(settings.learning_rate, settings.anneal_steps, self.steps);
         let mut shuffle = Shuffle::of(rollout, memory);
         for _ in 0..settings.epochs {
             for steps in shuffle.epoch(settings.batch_size, &mut self.shuffling) {
                 let input = inputs::encoded_rows(encoding, &rollout.observations, &steps.rows);
-                let actions = HostVec::from_iter(steps.rows.iter().map(|&row| rollout.draws.get(row).index()));
+                let actions = HostVec::from_iter(
+                    steps.rows.iter().map(|&row| rollout.draws.get(row).index()),
+                );
                 let targets = inputs::select(&targets, &steps.rows);
                 model.upload(&[&input, &actions, &targets]);
                 let targets = targets.tensor(&model.device());
                 let (loss, gradient) = model.differentiate(|model| {
-                    td_loss(steps.forward(model, &input, memory), &actions, targets, None, Penalty::Squared)
+                    td_loss(
+                        steps.forward(model, &input, memory),
+                        &actions,
+                        targets,
+                        None,
+                        Penalty::Squared,
+                    )
                 });
                 self.optimiser.step(model, gradient);
                 self.latest_loss = Some(Stored(loss));
@@ -220,7 +239,9 @@ impl Agent for Pqn {
         let epsilon = self.settings.epsilon.at(self.steps);
         actions.clear();
         self.latest_values.clear();
-        for values in self.network.step(observations, self.latest_memory.advance(observations.len()))? {
+        for values in
+            self.network.step(observations, self.latest_memory.advance(observations.len()))?
+        {
             actions.push(Value::Index(epsilon_greedy(values, epsilon, &mut self.exploration)));
             self.latest_values.push(best(values));
         }

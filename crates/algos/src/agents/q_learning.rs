@@ -118,7 +118,8 @@ impl QLearning {
     /// An exploring action.
     #[inline(always)]
     pub(crate) fn choose(&mut self, observation: Value<'_>) -> usize {
-        let (mut values, noise, mask) = (self.table.row(observation), self.noise() as f32, observation.mask());
+        let (mut values, noise, mask) =
+            (self.table.row(observation), self.noise() as f32, observation.mask());
         if noise > 0.0 || mask.is_some() {
             self.row_buffer.clear();
             self.row_buffer.extend_from_slice(values);

@@ -13,8 +13,9 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agent, Algorithm, Body, Fault, Head, Kinds, Masks, Network, Networks, ObservationScaler, Policy,
-    SettingError, Setup, acting::network::identity, epsilon_greedy, inputs, limits, read_loss,
+    Agent, Algorithm, Body, Fault, Head, Kinds, Masks, Network, Networks, ObservationScaler,
+    Policy, SettingError, Setup, acting::network::identity, epsilon_greedy, inputs, limits,
+    read_loss,
 };
 
 /// The settings of the Q-network.
@@ -137,7 +138,11 @@ impl Agent for QNetwork {
         let action = HostVec::from(vec![step.action.index()]);
         model.upload(&[&input, &action, &reward, &discount, &next]);
 
-        let target = td_target(Masks::of([step.next].into_iter()).apply(model.forward(&next)), &reward, &discount);
+        let target = td_target(
+            Masks::of([step.next].into_iter()).apply(model.forward(&next)),
+            &reward,
+            &discount,
+        );
         let (loss, gradient) = model.differentiate(|layer| {
             td_loss(layer.forward(&input), &action, target, None, Penalty::Squared)
         });

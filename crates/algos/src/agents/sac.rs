@@ -206,7 +206,12 @@ impl Sac {
             temperature,
         };
         let targets = soft_target(self.actor.model.forward(next), &soft, rewards, discounts);
-        let loss = Critic::learn_twins(&mut self.critics, &taken, &targets, [rate, self.settings.target_tau]);
+        let loss = Critic::learn_twins(
+            &mut self.critics,
+            &taken,
+            &targets,
+            [rate, self.settings.target_tau],
+        );
         (self.latest_losses[1], self.latest_targets) = (Some(loss), Some(Stored(targets)));
 
         let soft = Soft {
@@ -252,7 +257,10 @@ impl Agent for Sac {
         }
         self.steps += 1;
 
-        if self.replay.is_due(self.steps, [self.settings.learning_starts, self.settings.update_every])? {
+        if self
+            .replay
+            .is_due(self.steps, [self.settings.learning_starts, self.settings.update_every])?
+        {
             (0..self.settings.gradient_steps).try_for_each(|_| self.update())?;
         }
         Ok(())

@@ -6,9 +6,7 @@
 //! falling rate and exploration noise that carries over between steps are on offer.
 
 use bellows_envs::{Batch, Purpose, Stream, Transition, Value};
-use bellows_models::{
-    Activation, Adam, HostVec, MlpConfig, Model, Stored, tanh, td_target,
-};
+use bellows_models::{Activation, Adam, HostVec, MlpConfig, Model, Stored, tanh, td_target};
 use burn::tensor::Tensor;
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -235,7 +233,11 @@ impl Td3 {
 
         if self.updates.is_multiple_of(self.settings.policy_delay) {
             let (loss, gradient) = self.actor.model.differentiate(|actor| {
-                actor_loss(&self.critics[0].online, actor.forward(observations), observations.vectors())
+                actor_loss(
+                    &self.critics[0].online,
+                    actor.forward(observations),
+                    observations.vectors(),
+                )
             });
             self.optimiser.step(&mut self.actor.model, gradient);
             self.target_actor.polyak_update(&self.actor.model, target_tau as f32);
@@ -270,7 +272,10 @@ impl Agent for Td3 {
         }
         self.steps += 1;
 
-        if self.replay.is_due(self.steps, [self.settings.learning_starts, self.settings.update_every])? {
+        if self
+            .replay
+            .is_due(self.steps, [self.settings.learning_starts, self.settings.update_every])?
+        {
             (0..self.settings.gradient_steps).for_each(|_| self.update());
         }
         Ok(())

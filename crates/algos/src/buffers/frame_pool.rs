@@ -28,7 +28,8 @@ impl FramePool {
     pub fn new(space: &Space) -> Option<Self> {
         let whole = Vec::from_iter(space.fields().iter().map(Field::without_bounds));
         let packed = Vec::from_iter(whole.iter().map(|field| {
-            pooled(field).map_or(field.clone(), |shape| Field::integers(&field.name, &[shape.planes]))
+            pooled(field)
+                .map_or(field.clone(), |shape| Field::integers(&field.name, &[shape.planes]))
         }));
         (whole != packed).then(|| Self {
             fields: [whole, packed],
@@ -105,7 +106,9 @@ impl FramePool {
     /// Drops the frames that only `packed` still used.
     pub fn release(&mut self, packed: Value<'_>) {
         for (field, (_, elements)) in self.fields[0].iter().zip(parts(packed)) {
-            let (Some(_), Elements::Integers(numbers)) = (pooled(field), elements) else { continue };
+            let (Some(_), Elements::Integers(numbers)) = (pooled(field), elements) else {
+                continue;
+            };
             for at in numbers.iter().map(|&number| number as usize) {
                 self.frames[at].1 -= 1;
                 if self.frames[at].1 == 0 {

@@ -95,7 +95,8 @@ mod tests {
             rollout.push(&step, Value::Index(0), 0.0);
         }
         assert_eq!(rollout.sequences(2), [vec![0, 2], vec![1, 3], vec![4], vec![5]]);
-        let (mut shuffle, stream) = (Shuffle::of(&rollout, &Memory::new(1)), &mut Seed(0).stream(Purpose::Replay));
+        let (mut shuffle, stream) =
+            (Shuffle::of(&rollout, &Memory::new(1)), &mut Seed(0).stream(Purpose::Replay));
         let [Steps { rows, batch_sizes }] = &shuffle.epoch(6, stream)[..] else { panic!() };
         assert_eq!((&rows[..], &batch_sizes[..]), (&[1, 0, 4, 3, 2, 5][..], &[3, 2, 1][..]));
         assert_eq!(shuffle.epoch(1, stream).len(), 3);

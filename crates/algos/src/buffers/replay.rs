@@ -66,7 +66,8 @@ impl Replay {
         let pool = FramePool::new(&spec.observations);
         let observations = pool.as_ref().map_or(spec.observations.clone(), FramePool::packed_space);
         let stored = Spec { observations, ..spec.clone() };
-        let bytes = limits::step_bytes(&stored) + pool.as_ref().map_or(0, FramePool::bytes_of_frames);
+        let bytes =
+            limits::step_bytes(&stored) + pool.as_ref().map_or(0, FramePool::bytes_of_frames);
         limits::buffer("replay_size", replay_size as u64, bytes)?;
         Ok(Self {
             pool,
@@ -107,8 +108,13 @@ impl Replay {
     /// Whether a round of updates is due after so many `steps`, by the settings of those names.
     /// Fails once the frames so far show that a full replay would pass the limit on memory.
     #[inline]
-    pub fn is_due(&self, steps: u64, [learning_starts, update_every]: [u64; 2]) -> Result<bool, Fault> {
-        if let Some(pool) = self.pool.as_ref().filter(|_| self.returns.len() >= TELLING_EXPERIENCES) {
+    pub fn is_due(
+        &self,
+        steps: u64,
+        [learning_starts, update_every]: [u64; 2],
+    ) -> Result<bool, Fault> {
+        if let Some(pool) = self.pool.as_ref().filter(|_| self.returns.len() >= TELLING_EXPERIENCES)
+        {
             limits::buffer("replay_size", self.capacity as u64, pool.bytes() / self.returns.len())?;
         }
         Ok(steps > learning_starts && !self.is_empty() && steps.is_multiple_of(update_every))
@@ -128,7 +134,10 @@ impl Replay {
     fn store(&mut self, step: &Transition<'_>, cuts: bool, mut stored: impl FnMut(usize)) {
         self.rewards.iter_mut().for_each(|rewards| rewards.add([step.reward].into_iter()));
         let mut complete = |experience: Experience<'_>| {
-            for (all, new) in [(&mut self.observations, experience.observation), (&mut self.next, experience.next)] {
+            for (all, new) in [
+                (&mut self.observations, experience.observation),
+                (&mut self.next, experience.next),
+            ] {
                 let Some(pool) = &mut self.pool else {
                     all.put(self.cursor, new);
                     continue;
@@ -217,18 +226,24 @@ mod tests {
         let fields = vec![Field::bytes("", &[8, 8])];
         let (mut seen, single) = (Record::new(&fields), Space::Fields(fields));
         let spec = Spec { observations: single.stacked(4), ..discrete(1, 1) };
-        let (mut replay, mut stack) = (Replay::new([10, 1, 1], 0.9, &spec).unwrap(), FrameStack::new(&single, 4));
+        let (mut replay, mut stack) =
+            (Replay::new([10, 1, 1], 0.9, &spec).unwrap(), FrameStack::new(&single, 4));
         stack.push(0, seen.value());
         for time in 1..=25 {
             let before = Batch::from(stack.get(0).unwrap());
             seen.bytes_mut("").fill(time);
             let (observation, next) = (before.get(0), stack.push(0, seen.value()));
-            replay.push(&Transition { observation, next, ..step(0, 0, 0.0, 0, Status::Running) }, |_| ());
+            replay.push(
+                &Transition { observation, next, ..step(0, 0, 0.0, 0, Status::Running) },
+                |_| (),
+            );
         }
         // The steps to times 16 to 25 show the frames from 12 on.
         assert_eq!(replay.pool.as_ref().unwrap().bytes(), 14 * 64);
         let batch = replay.minibatch(&[4, 5], &Encoding::neutral(&spec.observations));
-        let times = |input: &HostBatch| Vec::from_iter(input.vectors().iter().step_by(64).map(|x| (x * 255.0).round() as u8));
+        let times = |input: &HostBatch| {
+            Vec::from_iter(input.vectors().iter().step_by(64).map(|x| (x * 255.0).round() as u8))
+        };
         assert_eq!(times(&batch.observations), [21, 22, 23, 24, 12, 13, 14, 15]);
         assert_eq!(times(&batch.next), [22, 23, 24, 25, 13, 14, 15, 16]);
     }

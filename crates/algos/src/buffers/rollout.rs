@@ -187,7 +187,8 @@ fn outputs(
         let sequences = Some(Sequences { batch_sizes, states });
         return Ok(model.unroll((&input).into(), sequences).try_into_vec_as()?);
     }
-    let (observations, states) = (observations.split_at(rows / 2), states.split_at(rows / 2 * model.memory()));
+    let (observations, states) =
+        (observations.split_at(rows / 2), states.split_at(rows / 2 * model.memory()));
     let (first, second) = threads::join(
         || outputs(observations.0, states.0, encoding, model),
         || outputs(observations.1, states.1, encoding, model),

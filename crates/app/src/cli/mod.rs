@@ -66,7 +66,10 @@ impl Registry {
 fn dispatch(command: Command, registry: &Arc<Registry>) -> Result<(), Error> {
     // A file that outgrows its quota then gives an error, in place of ending the process.
     #[cfg(unix)]
-    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default())?;
+    signal_hook::flag::register(
+        signal_hook::consts::SIGXFSZ,
+        Arc::<std::sync::atomic::AtomicBool>::default(),
+    )?;
 
     match command {
         Command::Train(arguments) => commands::train::run(registry, &arguments),

@@ -14,7 +14,18 @@ use crate::{error::Error, folders::open_run, registry::Registry};
 /// Never inherited.
 const OWN: [&str; 6] = ["format", "algo", "seed", "backend", "init", "env.id"];
 /// Always inherited, since the policy does not fit without them.
-const SHAPE: [&str; 10] = ["network", "frames", "memory", "env.masks", "env.pictures", "hidden", "activation", "bins", "input.mean", "input.std"];
+const SHAPE: [&str; 10] = [
+    "network",
+    "frames",
+    "memory",
+    "env.masks",
+    "env.pictures",
+    "hidden",
+    "activation",
+    "bins",
+    "input.mean",
+    "input.std",
+];
 
 pub struct Ancestor {
     pub config: Config,

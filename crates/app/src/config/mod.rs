@@ -11,6 +11,6 @@ mod shared;
 pub mod value;
 
 pub use layer::{Layer, read_table};
-pub use request::Request;
+pub use request::{Request, SHORTEST_HORIZON};
 pub use resolved::Config;
 pub use shared::{FORMAT, MAX_TEST_EPISODES};

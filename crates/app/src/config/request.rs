@@ -13,7 +13,7 @@ use crate::{catalog::DEFAULT_PRESET, environment::Environment, error::Error, reg
 /// Even the largest map gets a budget that ends.
 const MOST_GROWTH: u64 = 500;
 /// The fewest steps of each copy in a rollout whose size is not given.
-const SHORTEST_HORIZON: u64 = 16;
+pub const SHORTEST_HORIZON: u64 = 16;
 
 #[derive(Clone)]
 pub struct Request {
@@ -93,7 +93,10 @@ fn grown_rollout(preset: &Config, asked: &Config) -> Layer {
     let (count, own) = (asked.common.env.count, preset.number("rollout_size"));
     let least = SHORTEST_HORIZON * count as u64;
     let is_short = count > preset.common.env.count && own.is_some_and(|own| own < least as f64);
-    Layer::new("`env.count`", Vec::from_iter(is_short.then(|| ("rollout_size".into(), value::count(least)))))
+    Layer::new(
+        "`env.count`",
+        Vec::from_iter(is_short.then(|| ("rollout_size".into(), value::count(least)))),
+    )
 }
 
 /// The budget of `preset`, grown by as much as the map that was `asked` for has more cells.

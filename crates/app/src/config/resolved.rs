@@ -13,7 +13,11 @@ use super::{
     value,
 };
 use crate::{
-    catalog::AlgoEntry, environment::{Environment, READING}, error::Error, policy_file, registry::Registry,
+    catalog::AlgoEntry,
+    environment::{Environment, READING},
+    error::Error,
+    policy_file,
+    registry::Registry,
 };
 
 pub struct Config {
@@ -90,7 +94,8 @@ impl Config {
     /// An untrained agent.
     pub fn agent(&self, setup: &Setup<'_>) -> Result<Box<dyn Agent>, Error> {
         let Common { conv, frames, .. } = &self.common;
-        let architecture = Architecture { module: self.module()?, conv: conv.as_deref(), frames: *frames };
+        let architecture =
+            Architecture { module: self.module()?, conv: conv.as_deref(), frames: *frames };
         (self.algo.agent)(&own_settings(&self.table), setup, architecture)
     }
 
@@ -125,9 +130,12 @@ impl Config {
         }
         let is_same_task = env.short_name() == self.env.short_name();
         // How observations are read belongs to the policy, whatever the task.
-        let is_kept = |key: &str| key.strip_prefix("env.").is_none_or(|option| {
-            (is_same_task && option != "id") || (READING.contains(&option) && !env.lacks(option))
-        });
+        let is_kept = |key: &str| {
+            key.strip_prefix("env.").is_none_or(|option| {
+                (is_same_task && option != "id")
+                    || (READING.contains(&option) && !env.lacks(option))
+            })
+        };
         let own = Layer::new("the run", value::flatten(&table)).only(is_kept);
         Self::new(&self.registry, self.algo, &env, &[own])?.with(changes)
     }

@@ -1,6 +1,6 @@
 //! The probes, and training on one.
 
-use bellows_algos::{Budget, Setup, Trainer, Validation};
+use bellows_algos::{Architecture, Budget, Setup, Trainer, Validation};
 use bellows_envs::{Env, Seed, Space, Spec, Status, Step, Stream, SyncVecEnv, Value};
 use bellows_models::{Blueprint, Device};
 use rand::RngExt;
@@ -145,7 +145,8 @@ impl Pupil {
     ) -> Result<Trainer<'static>, Error> {
         let setup =
             Setup { spec, scaling: &Default::default(), seed: Seed(0), device: &self.device };
-        let agent = (self.algo.agent)(&self.settings, &setup, self.module.as_ref())?;
+        let architecture = Architecture { module: self.module.as_ref(), ..Architecture::default() };
+        let agent = (self.algo.agent)(&self.settings, &setup, architecture)?;
         let env = ProbeEnv { probe: *probe, spec: spec.clone(), state: 0 };
         let envs = Box::new(SyncVecEnv::new(move || Box::new(env.clone()), count));
         let validation = Validation { every: 0, ..Validation::default() };

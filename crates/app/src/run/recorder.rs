@@ -94,8 +94,14 @@ impl Sink for Recorder {
         self.log(progress, event)?;
         let Some(callback) = &mut self.callback else { return Ok(()) };
         let metric_names = &self.metric_names;
-        let mut update =
-            Update { progress, budget: self.budget, event, metric_names, numbers: Vec::new(), stops: false };
+        let mut update = Update {
+            progress,
+            budget: self.budget,
+            event,
+            metric_names,
+            numbers: Vec::new(),
+            stops: false,
+        };
         callback(&mut update);
         self.stop.fetch_or(update.stops, Ordering::Relaxed);
         match &mut self.store {

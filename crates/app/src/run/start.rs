@@ -203,12 +203,19 @@ impl Prepared {
                 return Err(Error::request(problem).within(&common.init));
             }
             let is_same = policy.frames().map_or(1, |frames| frames.count) == common.frames;
-            SettingError::unless(is_same, "frames", "must stay as it is in the policy to start from")?;
+            SettingError::unless(
+                is_same,
+                "frames",
+                "must stay as it is in the policy to start from",
+            )?;
             agent.adopt(policy)?;
         }
         let notes = census
             .into_iter()
-            .chain(mask_source(&*training).map(|source| format!("Only the actions that {source} allows are taken.")))
+            .chain(
+                mask_source(&*training)
+                    .map(|source| format!("Only the actions that {source} allows are taken.")),
+            )
             .chain(space_warnings(&*training).map(|warning| format!("warning: {warning}.")))
             .collect();
         let mut trainer =
@@ -240,7 +247,15 @@ impl Prepared {
             header.map_or([0.0; 2], |header| [header.seconds, header.building_seconds]);
         let Audience { observer, callback, is_study } = audience;
         let (store, stop) = (folder.cloned().zip(logs), control.stop.clone());
-        let recorder = Recorder { store, callback, budget: config.common.budget, metric_names, stop, started, earlier };
+        let recorder = Recorder {
+            store,
+            callback,
+            budget: config.common.budget,
+            metric_names,
+            stop,
+            started,
+            earlier,
+        };
         let building_seconds = building_seconds + built;
         let session =
             Session { config, compute, trainer, recorder, is_study, control, building_seconds };
@@ -251,7 +266,10 @@ impl Prepared {
 
 /// Where the masks of actions come from, if there are any.
 pub fn mask_source(envs: &dyn VecEnv) -> Option<&str> {
-    envs.spec().observations.has_mask().then(|| envs.mask_source().unwrap_or("the observation's mask"))
+    envs.spec()
+        .observations
+        .has_mask()
+        .then(|| envs.mask_source().unwrap_or("the observation's mask"))
 }
 
 /// Names the fields that are not observed, and the components of the action that leave no choice.

@@ -238,7 +238,8 @@ fn exact_scores(policy: &mut Policy, env: &dyn Env) -> Result<[Option<f64>; 2], 
     let Some(states) = exact::observations(env).filter(|_| !policy.has_state()) else {
         return Ok([None; 2]);
     };
-    let (mut actions, mut chances, mut chosen) = (Vec::new(), Vec::new(), Batch::Indices(Vec::new()));
+    let (mut actions, mut chances, mut chosen) =
+        (Vec::new(), Vec::new(), Batch::Indices(Vec::new()));
     for batch in in_batches(&states) {
         if policy.samples() {
             for softmax in policy.scores(&batch)?.map(Softmax::of) {

@@ -112,7 +112,10 @@ impl Replicate<'_> {
                 claimed => break claimed?,
             }
         };
-        if self.is_done() {
+        if !lock.is_enforced() {
+            let problem = "this file system has no locks, which keep the workers of a study apart; give another `--out`";
+            return Err(Error::request(problem));
+        } else if self.is_done() {
             return Ok(());
         }
         let audience = Audience { observer: &mut Unobserved, callback: None, is_study: true };

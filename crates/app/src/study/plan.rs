@@ -74,8 +74,11 @@ impl Study {
         for (label, config) in &arms {
             let is_remote = place == Place::Cluster && config.common.backend.is_built();
             let stand_in = is_remote.then(|| ("backend".into(), Backend::cpu().name().into()));
-            check(&config.with(&[Layer::new("the check", Vec::from_iter(stand_in))])?, &Control::default())
-                .map_err(|error| if arms.len() > 1 { error.within(&label.name) } else { error })?;
+            check(
+                &config.with(&[Layer::new("the check", Vec::from_iter(stand_in))])?,
+                &Control::default(),
+            )
+            .map_err(|error| if arms.len() > 1 { error.within(&label.name) } else { error })?;
         }
         let first = &arms[0].1;
         let name = match kind {

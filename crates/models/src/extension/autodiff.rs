@@ -26,17 +26,23 @@ impl<B: Host, C: CheckpointStrategy> Differentiable for Autodiff<B, C> {
         parameters: FloatTensor<Self>,
         input: FloatTensor<Self>,
         sequences: Option<Sequences<'_>>,
-    config: &MlpConfig,
+        config: &MlpConfig,
     ) -> FloatTensor<Self> {
         let nodes = [parameters.node(), input.node()];
-        track_mlp::<B, C, 2>(nodes, parameters, Rows::Dense(&B::read(input.primitive())), sequences, config)
+        track_mlp::<B, C, 2>(
+            nodes,
+            parameters,
+            Rows::Dense(&B::read(input.primitive())),
+            sequences,
+            config,
+        )
     }
 
     fn mlp_of_rows(
         parameters: FloatTensor<Self>,
         rows: Rows<'_>,
         sequences: Option<Sequences<'_>>,
-    config: &MlpConfig,
+        config: &MlpConfig,
     ) -> FloatTensor<Self> {
         track_mlp::<B, C, 1>([parameters.node()], parameters, rows, sequences, config)
     }
@@ -61,7 +67,8 @@ fn track_mlp<B: Host, C: CheckpointStrategy, const N: usize>(
     sequences: Option<Sequences<'_>>,
     config: &MlpConfig,
 ) -> FloatTensor<Autodiff<B, C>> {
-    let (output, tape) = run_mlp::<B, _>(mlp::forward, parameters.primitive(), input, sequences, config);
+    let (output, tape) =
+        run_mlp::<B, _>(mlp::forward, parameters.primitive(), input, sequences, config);
     match Backward::<B, N>::prepare::<C>(MlpBackward, nodes).compute_bound().stateful() {
         OpsKind::Tracked(node) => node.finish((parameters.into_primitive(), tape), output),
         OpsKind::UnTracked(node) => node.finish(output),

@@ -89,7 +89,14 @@ impl<B: Host> Differentiable for B {
         sequences: Option<Sequences<'_>>,
         config: &MlpConfig,
     ) -> FloatTensor<B> {
-        run_mlp::<B, _>(mlp::pass::infer, &parameters, Rows::Dense(&B::read(&input)), sequences, config).0
+        run_mlp::<B, _>(
+            mlp::pass::infer,
+            &parameters,
+            Rows::Dense(&B::read(&input)),
+            sequences,
+            config,
+        )
+        .0
     }
 
     fn mlp_of_rows(

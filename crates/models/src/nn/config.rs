@@ -23,7 +23,13 @@ impl MlpConfig {
     /// Layers with biases and ReLU.
     pub fn new(inputs: usize, hidden: &[usize], outputs: usize) -> Self {
         let widths: Arc<[usize]> = [&[inputs], hidden, &[outputs]].concat().into();
-        Self { widths, activation: Activation::Relu, biased: true, constant_outputs: 0, trunk: None }
+        Self {
+            widths,
+            activation: Activation::Relu,
+            biased: true,
+            constant_outputs: 0,
+            trunk: None,
+        }
     }
 
     /// The same with another activation.
@@ -118,7 +124,8 @@ impl MlpConfig {
             inputs: self.widths[index],
             outputs: self.widths[index + 1],
             activation: (index + 2 < self.widths.len()).then_some(self.activation),
-            start: (self.widths[..=index].windows(2)).fold(first, |start, pair| start + (pair[0] + 1) * pair[1]),
+            start: (self.widths[..=index].windows(2))
+                .fold(first, |start, pair| start + (pair[0] + 1) * pair[1]),
         })
     }
 

@@ -83,6 +83,9 @@ impl Rows<'_> {
         let rows = self.count(inputs);
         let mut values = vec![0.0; rows * inputs];
         self.write_dense(inputs, &mut values);
-        Tensor::from_data(TensorData::new(values, [rows, inputs]), &device.clone().without_autodiff())
+        Tensor::from_data(
+            TensorData::new(values, [rows, inputs]),
+            &device.clone().without_autodiff(),
+        )
     }
 }

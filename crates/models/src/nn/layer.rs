@@ -43,4 +43,3 @@ impl Layer {
         self.start..self.biases().end
     }
 }
-

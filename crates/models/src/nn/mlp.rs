@@ -167,7 +167,8 @@ impl Mlp {
         output.resize(rows * config.outputs(), 0.0);
         let batch_sizes = &[rows];
         let sequences = (!states.is_empty()).then_some(Sequences { batch_sizes, states });
-        let on_host = |parameters: &[f32]| pass::infer(parameters, input, sequences, config, output);
+        let on_host =
+            |parameters: &[f32]| pass::infer(parameters, input, sequences, config, output);
         match self.in_place(on_host) {
             Some(Some(trunk)) if sequences.is_some() => states.copy_from_slice(trunk.features()),
             Some(_) => {}

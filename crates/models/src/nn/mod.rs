@@ -9,9 +9,9 @@ mod module;
 mod trunk;
 
 pub use config::MlpConfig;
-pub use layer::{Activation, Layer};
-pub use trunk::{Block, PictureConfig, Segment, Trunk, TrunkConfig};
 pub use input::{Input, Rows, Sequences};
+pub use layer::{Activation, Layer};
 pub use mlp::Mlp;
 pub use model::{Gradient, Model};
 pub use module::{Blueprint, Forward, Origin, UserModule};
+pub use trunk::{Block, PictureConfig, Segment, Trunk, TrunkConfig};

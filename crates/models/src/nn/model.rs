@@ -67,7 +67,10 @@ impl Model {
         } else if module.tensors().is_empty() {
             return Err("has no parameters".into());
         } else if module.origin().outputs > 0 && config.memory() > 0 {
-            return Err("is the whole network, which leaves no place for `memory`; add it as an encoder".into());
+            return Err(
+                "is the whole network, which leaves no place for `memory`; add it as an encoder"
+                    .into(),
+            );
         }
         let head = if module.origin().outputs == 0 {
             Mlp::new(config.with_inputs(features), stream, device)

@@ -17,7 +17,9 @@ pub fn zip_with(values: &mut [f32], other: &[f32], change: impl Fn(f32, f32) -> 
         #[inline(always)]
         move || {
             for row in values.chunks_exact_mut(other.len().max(1)) {
-                row.iter_mut().zip(other).for_each(|(value, &other)| *value = change(*value, other));
+                row.iter_mut()
+                    .zip(other)
+                    .for_each(|(value, &other)| *value = change(*value, other));
             }
         },
     );

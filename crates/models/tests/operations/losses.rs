@@ -219,7 +219,8 @@ fn a_masked_logit_has_no_entropy_and_no_gradient() {
 
 #[test]
 fn the_parts_of_an_action_add_up() {
-    let (outputs, taken) = (tensor(&[0.0; 5], [1, 5], &cpu()), HostBatch::Vectors(numbers(&[1.0, 2.0])));
+    let (outputs, taken) =
+        (tensor(&[0.0; 5], [1, 5], &cpu()), HostBatch::Vectors(numbers(&[1.0, 2.0])));
     let found = fused::distributions::log_prob_and_entropy(outputs, &taken, &[2, 3]);
     assert_close(&found.map(floats).concat(), &[-6_f32.ln(), 6_f32.ln()], &cpu());
 }

@@ -23,30 +23,48 @@ fn untrained(trunk: TrunkConfig, seed: u64) -> Mlp {
 /// A picture between some other inputs.
 fn around(shape: [usize; 4], convolutions: Vec<[usize; 3]>, others: usize) -> TrunkConfig {
     let pictures = vec![PictureConfig { start: others, shape, convolutions }];
-    TrunkConfig { inputs: 2 * others + shape.iter().product::<usize>(), pictures, ..TrunkConfig::default() }
+    TrunkConfig {
+        inputs: 2 * others + shape.iter().product::<usize>(),
+        pictures,
+        ..TrunkConfig::default()
+    }
 }
 
-fn check(trunk: TrunkConfig, batch_sizes: &[usize], seed: u64, devices: impl Iterator<Item = Device>) {
+fn check(
+    trunk: TrunkConfig,
+    batch_sizes: &[usize],
+    seed: u64,
+    devices: impl Iterator<Item = Device>,
+) {
     let (network, rows) = (untrained(trunk, seed), batch_sizes.iter().sum());
     let (config, mut values) = (network.config(), network.values().unwrap());
-    values.iter_mut().zip(uniform(config.parameter_count(), seed)).for_each(|(value, noise)| *value += 0.05 * noise);
-    let (shape, states) = ([rows, config.inputs()], &uniform(batch_sizes[0] * config.memory(), seed ^ 1));
-    let (input, sequences) = (uniform(rows * config.inputs(), seed ^ 2), Some(Sequences { batch_sizes, states }));
-    let weigh = |output: Tensor<2>| (tensor(&uniform(rows * 3, seed ^ 3), [rows, 3], &output.device()) * output).sum();
+    values
+        .iter_mut()
+        .zip(uniform(config.parameter_count(), seed))
+        .for_each(|(value, noise)| *value += 0.05 * noise);
+    let (shape, states) =
+        ([rows, config.inputs()], &uniform(batch_sizes[0] * config.memory(), seed ^ 1));
+    let (input, sequences) =
+        (uniform(rows * config.inputs(), seed ^ 2), Some(Sequences { batch_sizes, states }));
+    let weigh = |output: Tensor<2>| {
+        (tensor(&uniform(rows * 3, seed ^ 3), [rows, 3], &output.device()) * output).sum()
+    };
 
     let parameters = vector(&values, &cpu().autodiff()).require_grad();
     let tracked = tensor(&input, shape, &cpu().autodiff()).require_grad();
     let parts = definition::split(&parameters, config);
     let (output, _) = definition::network(parts, tracked.clone().into(), sequences, config);
     let gradients = weigh(output.clone()).backward();
-    let (of_parameters, of_input) = (floats(parameters.grad(&gradients).unwrap()), floats(tracked.grad(&gradients).unwrap()));
+    let (of_parameters, of_input) =
+        (floats(parameters.grad(&gradients).unwrap()), floats(tracked.grad(&gradients).unwrap()));
     let output = floats(output);
 
     for device in devices {
         let network = Model::from(Mlp::from_values(config.clone(), values.clone(), &device));
         let constants = &HostBatch::Vectors(numbers(&input));
         assert_close(&floats(network.unroll(constants.into(), sequences)), &output, &device);
-        let (_, gradient) = network.differentiate(|network| weigh(network.unroll(constants.into(), sequences)));
+        let (_, gradient) =
+            network.differentiate(|network| weigh(network.unroll(constants.into(), sequences)));
         assert_close(&floats(gradient.into_tensor()), &of_parameters, &device);
 
         let tracked = tensor(&input, shape, &device).autodiff().require_grad();
@@ -55,8 +73,11 @@ fn check(trunk: TrunkConfig, batch_sizes: &[usize], seed: u64, devices: impl Ite
 
         let (mut states, mut rest, mut stepped) = (states.clone(), &input[..], Vec::new());
         for &count in batch_sizes {
-            let (seen, mut outputs) = (rest.split_off(..count * config.inputs()).unwrap(), Vec::new());
-            network.step(Rows::Dense(seen), &mut states[..count * config.memory()], &mut outputs).unwrap();
+            let (seen, mut outputs) =
+                (rest.split_off(..count * config.inputs()).unwrap(), Vec::new());
+            network
+                .step(Rows::Dense(seen), &mut states[..count * config.memory()], &mut outputs)
+                .unwrap();
             stepped.extend(outputs);
         }
         assert_close(&stepped, &output, &device);
@@ -83,7 +104,12 @@ proptest! {
 #[test]
 fn every_part_at_once_runs_on_every_backend() {
     let picture = around([2, 8, 7, 2], vec![[16, 3, 2], [8, 2, 1]], 2);
-    check(TrunkConfig { dense: vec![12], is_normalised: true, memory: 5, ..picture }, &[3, 2], 0, devices());
+    check(
+        TrunkConfig { dense: vec![12], is_normalised: true, memory: 5, ..picture },
+        &[3, 2],
+        0,
+        devices(),
+    );
 }
 
 #[test]
@@ -91,20 +117,29 @@ fn a_convolution_a_norm_and_a_gru_match_hand_worked_ones() {
     let run = |trunk: TrunkConfig, values: &[f32], input: &[f32], states: &mut [f32]| {
         let config = MlpConfig::new(trunk.inputs, &[], 1).with_trunk(trunk);
         let mut output = Vec::new();
-        Mlp::from_values(config, values.into(), &cpu()).step(Rows::Dense(input), states, &mut output).unwrap();
+        Mlp::from_values(config, values.into(), &cpu())
+            .step(Rows::Dense(input), states, &mut output)
+            .unwrap();
         output
     };
     // The patches of [[1, 2, 3], [4, 5, 6]] give 1 + 50 - 52 = -1, which becomes 0, and 2 + 60 - 52.
-    let (filter, picture) = ([1.0, 0.0, 0.0, 10.0, -52.0, 7.0, 2.0, 0.0], [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
-    assert_close(&run(around([1, 2, 3, 1], vec![[1, 2, 1]], 0), &filter, &picture, &mut []), &[20.0], &cpu());
+    let (filter, picture) =
+        ([1.0, 0.0, 0.0, 10.0, -52.0, 7.0, 2.0, 0.0], [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
+    assert_close(
+        &run(around([1, 2, 3, 1], vec![[1, 2, 1]], 0), &filter, &picture, &mut []),
+        &[20.0],
+        &cpu(),
+    );
 
     // (100, 300) is normalised to (-1, 1), and the gains and offsets make that (0.5, 4).
-    let norm = TrunkConfig { inputs: 1, dense: vec![2], is_normalised: true, ..TrunkConfig::default() };
+    let norm =
+        TrunkConfig { inputs: 1, dense: vec![2], is_normalised: true, ..TrunkConfig::default() };
     let values = [1.0, 3.0, 0.0, 0.0, 2.0, 3.0, 2.5, 1.0, 1.0, 1.0, 0.0];
     assert_close(&run(norm, &values, &[100.0], &mut []), &[4.5], &cpu());
 
     // The reset gate is 1/2 and the update gate 3/4, so the candidate is tanh(1 + 2 * 0.5 / 2).
-    let (memory, states) = (TrunkConfig { inputs: 1, memory: 1, ..TrunkConfig::default() }, &mut [0.5]);
+    let (memory, states) =
+        (TrunkConfig { inputs: 1, memory: 1, ..TrunkConfig::default() }, &mut [0.5]);
     let values = [0.0, 0.0, 1.0, 0.0, 3_f32.ln(), 0.0, 0.0, 0.0, 2.0, 0.0, 0.0, 0.0, 1.0, 0.0];
     let expected = 0.25 * 1.5_f32.tanh() + 0.75 * 0.5;
     assert_close(&[run(memory, &values, &[1.0], states)[0], states[0]], &[expected; 2], &cpu());
@@ -112,8 +147,13 @@ fn a_convolution_a_norm_and_a_gru_match_hand_worked_ones() {
 
 #[test]
 fn a_gradient_has_the_same_bits_on_any_number_of_threads() {
-    let trunk = TrunkConfig { is_normalised: true, ..around([4, 20, 20, 1], vec![[32, 4, 2], [32, 3, 1]], 0) };
-    let (input, network) = (HostBatch::Vectors(uniform(50 * 1600, 1).into()), Model::from(untrained(trunk, 0)));
-    let gradient = || floats(network.differentiate(|network| network.forward(&input).sum()).1.into_tensor());
+    let trunk = TrunkConfig {
+        is_normalised: true,
+        ..around([4, 20, 20, 1], vec![[32, 4, 2], [32, 3, 1]], 0)
+    };
+    let (input, network) =
+        (HostBatch::Vectors(uniform(50 * 1600, 1).into()), Model::from(untrained(trunk, 0)));
+    let gradient =
+        || floats(network.differentiate(|network| network.forward(&input).sum()).1.into_tensor());
     assert_eq!(threads::with(4, gradient), gradient());
 }

@@ -164,7 +164,7 @@ impl<'a> Trainer<'a> {
         let first_step = self.state.progress.steps;
         let ending = loop {
             let step = self.state.progress.steps;
-            let has_copy = self.validation_envs.is_some() || self.envs.has_idle_copy();
+            let has_copy = self.validation_envs.is_some() || self.envs.can_lend();
             if self.state.validation_is_due && has_copy {
                 let held = self.validate(Occasion::Routine, sinks, stop);
                 self.state.validation_is_due = !held.map_err(|fault| TrainError { step, fault })?;

@@ -14,7 +14,11 @@ use crate::{
 pub fn run(registry: &Arc<Registry>, arguments: &ReproduceArguments) -> Result<(), Error> {
     let arms = lab::arms(registry, arguments.backend.unwrap_or(Backend::cpu()))?;
     slurm::check(&arguments.workforce)?;
-    let (study, lock) =
-        Study::create((Kind::Lab, Place::Here), arms, arguments.seeds.clone(), arguments.out.as_deref())?;
+    let (study, lock) = Study::create(
+        (Kind::Lab, Place::Here),
+        arms,
+        arguments.seeds.clone(),
+        arguments.out.as_deref(),
+    )?;
     super::study::carry_out(&study, &lock, &arguments.workforce, None, arguments.json)
 }

@@ -15,7 +15,11 @@ pub fn layer_norm(rows: Tensor<2>, [gains, offsets]: [Tensor<2>; 2]) -> Tensor<2
 }
 
 /// From a row for each picture to a row of channels for each pixel of each output.
-pub fn convolution(input: Tensor<2>, [weights, biases]: [Tensor<2>; 2], block: &Block) -> Tensor<2> {
+pub fn convolution(
+    input: Tensor<2>,
+    [weights, biases]: [Tensor<2>; 2],
+    block: &Block,
+) -> Tensor<2> {
     let &Block { shape: [planes, height, width, depth], kernel, stride, layer, .. } = block;
     if layer.inputs == block.inputs() {
         return input.matmul(weights) + biases;

@@ -40,7 +40,8 @@ fn kept_size(block: &Block) -> usize {
 }
 
 pub fn forward(block: &Block, parameters: &[f32], input: Matrix<'_>, count: usize) -> Tape {
-    let [mut outputs, mut kept] = [block.outputs(), kept_size(block)].map(|size| Scratch::new(count * size));
+    let [mut outputs, mut kept] =
+        [block.outputs(), kept_size(block)].map(|size| Scratch::new(count * size));
     Rows { block, parameters, input, count }.forward(&mut outputs, &mut kept);
     Tape { outputs, kept }
 }
@@ -74,7 +75,8 @@ impl Rows<'_> {
 
     fn halves(self) -> Option<[Self; 2]> {
         let first = self.count / 2;
-        let second = || Self { count: self.count - first, input: self.input.from(first, 0), ..self };
+        let second =
+            || Self { count: self.count - first, input: self.input.from(first, 0), ..self };
         (!self.is_dense() && first * self.block.pixels() >= PATCHES)
             .then(|| [Self { count: first, ..self }, second()])
     }
@@ -109,7 +111,13 @@ impl Rows<'_> {
         }
         let weights = Matrix::by_rows(&parameters[layer.weights().start..], layer.outputs);
         self.with_patches(|patches| {
-            multiply_into(outputs, [layer.outputs, layer.inputs], patches, self.is_sparse(), weights);
+            multiply_into(
+                outputs,
+                [layer.outputs, layer.inputs],
+                patches,
+                self.is_sparse(),
+                weights,
+            );
         });
         let biases = &parameters[layer.biases().start..block.all().end];
         match norm {
@@ -130,7 +138,8 @@ impl Rows<'_> {
             let outputs = outputs.split_at(first.count * block.outputs());
             let kept = kept.split_at(first.count * kept_size(block));
             let deltas = deltas.split_at_mut(outputs.0.len());
-            let of_input = of_input.map(|all| all.split_at_mut(first.count * block.inputs())).unzip();
+            let of_input =
+                of_input.map(|all| all.split_at_mut(first.count * block.inputs())).unzip();
             let mut other = Scratch::new(gradient.len());
             threads::join_large(
                 first.multiplications(),

@@ -60,7 +60,9 @@ pub fn forward(parameters: &[f32], units: &mut [f32], kept: &mut [f32]) {
                 centre(sums, biases, centred, share);
                 *scale = sum(channels, |at| centred[at] * centred[at]);
             }
-            scales.iter_mut().for_each(|scale| *scale = (*scale * share + NORM_EPSILON).sqrt().recip());
+            scales
+                .iter_mut()
+                .for_each(|scale| *scale = (*scale * share + NORM_EPSILON).sqrt().recip());
             let rows = units.chunks_exact_mut(channels).zip(normalised.chunks_exact_mut(channels));
             for ((units, centred), &scale) in rows.zip(&*scales) {
                 finish(centred, scale, gains, offsets, units);

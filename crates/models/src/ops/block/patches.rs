@@ -38,9 +38,13 @@ pub fn gather(block: &Block, picture: &[f32], patches: &mut [f32]) {
     with_widest(
         #[inline(always)]
         || {
-            for_each_run(block, #[inline(always)] |run, from, to| {
-                patches[to..to + run].copy_from_slice(&picture[from..from + run]);
-            });
+            for_each_run(
+                block,
+                #[inline(always)]
+                |run, from, to| {
+                    patches[to..to + run].copy_from_slice(&picture[from..from + run]);
+                },
+            );
         },
     );
 }
@@ -51,10 +55,14 @@ pub fn scatter(block: &Block, patches: &[f32], picture: &mut [f32]) {
     with_widest(
         #[inline(always)]
         || {
-            for_each_run(block, #[inline(always)] |run, from, to| {
-                let pairs = picture[from..from + run].iter_mut().zip(&patches[to..to + run]);
-                pairs.for_each(|(sum, term)| *sum += term);
-            });
+            for_each_run(
+                block,
+                #[inline(always)]
+                |run, from, to| {
+                    let pairs = picture[from..from + run].iter_mut().zip(&patches[to..to + run]);
+                    pairs.for_each(|(sum, term)| *sum += term);
+                },
+            );
         },
     );
 }

@@ -19,7 +19,8 @@ pub fn gru(
     let states = sequences.batch_sizes.iter().map(|&rows| {
         let before = state.clone().narrow(0, 0, rows);
         let [x_reset, x_update, x_new] = thirds(of_features.clone().narrow(0, start, rows));
-        let [y_reset, y_update, y_new] = thirds(before.clone().matmul(weights.clone()) + biases.clone());
+        let [y_reset, y_update, y_new] =
+            thirds(before.clone().matmul(weights.clone()) + biases.clone());
         let candidate = (x_new + sigmoid(x_reset + y_reset) * y_new).tanh();
         state = candidate.clone() + sigmoid(x_update + y_update) * (before - candidate);
         start += rows;

@@ -62,7 +62,8 @@ pub fn forward(
     for size in batch_sizes.iter().map(|rows| rows * width) {
         let before = &mut before[start..][..size];
         before.copy_from_slice(previous.map_or(states, |at| &after[at..][..size]));
-        let [gates, recurrent] = [&mut gates, &mut recurrent].map(|all| &mut all[3 * start..][..3 * size]);
+        let [gates, recurrent] =
+            [&mut gates, &mut recurrent].map(|all| &mut all[3 * start..][..3 * size]);
         apply(hidden, parameters, before, recurrent);
         let after = &mut after[start..][..size];
         with_widest(
@@ -86,7 +87,8 @@ fn step(gates: &mut [f32], recurrent: &[f32], before: &[f32], after: &mut [f32])
     for (gate, recurrent) in gates[..2 * width].iter_mut().zip(recurrent) {
         *gate = sigmoid(*gate + recurrent);
     }
-    let ([reset, update, new], [.., recalled]) = (thirds_mut(gates, width), thirds(recurrent, width));
+    let ([reset, update, new], [.., recalled]) =
+        (thirds_mut(gates, width), thirds(recurrent, width));
     for at in 0..width {
         new[at] = tanh(new[at] + reset[at] * recalled[at]);
         after[at] = new[at] + update[at] * (before[at] - new[at]);
@@ -152,19 +154,37 @@ impl Tape {
                     for (row, deltas) in deltas.chunks_exact_mut(width).enumerate() {
                         let at = end + row * width;
                         let (gates, recurrent) = (&self.gates[3 * at..], &self.recurrent[3 * at..]);
-                        let (of_input, of_hidden) = (&mut of_input[3 * at..], &mut of_hidden[3 * at..]);
-                        step_back(gates, recurrent, &self.before[at..][..width], deltas, of_input, of_hidden);
+                        let (of_input, of_hidden) =
+                            (&mut of_input[3 * at..], &mut of_hidden[3 * at..]);
+                        step_back(
+                            gates,
+                            recurrent,
+                            &self.before[at..][..width],
+                            deltas,
+                            of_input,
+                            of_hidden,
+                        );
                     }
                 },
             );
-            let (of_hidden, back) = (Matrix::by_rows(&of_hidden[3 * end..], 3 * width), Matrix::by_rows(&back, width));
+            let (of_hidden, back) =
+                (Matrix::by_rows(&of_hidden[3 * end..], 3 * width), Matrix::by_rows(&back, width));
             multiply_into(&mut carried[..size], [width, 3 * width], of_hidden, false, back);
             add(&mut carried[..size], deltas);
             carried_size = size;
         }
-        for (layer, inputs, deltas) in [(input, features, &of_input), (hidden, &self.before, &of_hidden)] {
-            let (inputs, deltas) = (Matrix::by_rows(inputs, layer.inputs), Matrix::by_rows(deltas, 3 * width));
-            multiply_into(&mut gradient[layer.weights()], [3 * width, rows], inputs.transposed(), false, deltas);
+        for (layer, inputs, deltas) in
+            [(input, features, &of_input), (hidden, &self.before, &of_hidden)]
+        {
+            let (inputs, deltas) =
+                (Matrix::by_rows(inputs, layer.inputs), Matrix::by_rows(deltas, 3 * width));
+            multiply_into(
+                &mut gradient[layer.weights()],
+                [3 * width, rows],
+                inputs.transposed(),
+                false,
+                deltas,
+            );
             column_sums(&mut gradient[layer.biases()], rows, deltas);
         }
         if let Some(of_features) = of_features {

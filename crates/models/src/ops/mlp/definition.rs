@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use burn::tensor::{Tensor, activation::relu};
 
-use crate::{Activation, HostBatch, Input, Layer, MlpConfig, Sequences, ops::trunk::definition::trunk};
+use crate::{
+    Activation, HostBatch, Input, Layer, MlpConfig, Sequences, ops::trunk::definition::trunk,
+};
 
 /// Each layer's weights and biases.
 pub type Parts = Vec<[Tensor<2>; 2]>;
@@ -42,7 +44,11 @@ pub fn network(
     (layers(parts, features.clone().into(), config), Some(features))
 }
 
-fn layers(parts: impl Iterator<Item = [Tensor<2>; 2]>, input: Input<'_>, config: &MlpConfig) -> Tensor<2> {
+fn layers(
+    parts: impl Iterator<Item = [Tensor<2>; 2]>,
+    input: Input<'_>,
+    config: &MlpConfig,
+) -> Tensor<2> {
     let apply = |input: Input<'_>, (layer, [mut weights, biases]): (Layer, [Tensor<2>; 2])| {
         if layer.activation.is_none() && !config.constant_outputs().is_empty() {
             let constant = [0..layer.inputs, config.constant_outputs()];

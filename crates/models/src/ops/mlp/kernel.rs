@@ -101,7 +101,9 @@ pub fn infer(
         };
         match (before, input) {
             (Some(before), _) => multiply(before, config.activation() == Activation::Relu),
-            (None, Rows::Dense(values)) => multiply(Matrix::by_rows(values, layer.inputs), has_sparse_features(config)),
+            (None, Rows::Dense(values)) => {
+                multiply(Matrix::by_rows(values, layer.inputs), has_sparse_features(config))
+            }
             (None, Rows::OneHot(hot)) => {
                 for (row, hot) in out.chunks_exact_mut(stride).zip(hot) {
                     let weights = &parameters[layer.weights()][hot * layer.outputs..];
@@ -250,7 +252,9 @@ impl Tape {
         }
         let (gradient, is_sparse) = (
             &mut gradient[layer.weights()],
-            hidden.map_or(has_sparse_features(&self.config), |_| self.config.activation() == Activation::Relu),
+            hidden.map_or(has_sparse_features(&self.config), |_| {
+                self.config.activation() == Activation::Relu
+            }),
         );
         let inputs = match (hidden, &self.input) {
             (Some(hidden), _) => hidden,

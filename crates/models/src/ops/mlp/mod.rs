@@ -11,7 +11,12 @@ use crate::{
     extension::{Differentiable, has_kernels},
 };
 
-pub(crate) fn mlp(parameters: Tensor<1>, input: Input<'_>, sequences: Option<Sequences<'_>>, config: &MlpConfig) -> Tensor<2> {
+pub(crate) fn mlp(
+    parameters: Tensor<1>,
+    input: Input<'_>,
+    sequences: Option<Sequences<'_>>,
+    config: &MlpConfig,
+) -> Tensor<2> {
     let fits = match &input {
         Input::Tensor(input) => input.dims()[1] == config.inputs(),
         Input::HostBatch(HostBatch::Vectors(values)) => {
@@ -21,7 +26,13 @@ pub(crate) fn mlp(parameters: Tensor<1>, input: Input<'_>, sequences: Option<Seq
     };
     assert!(fits, "the input is not as wide as the network's");
     if !has_kernels(&parameters) {
-        return definition::network(definition::split(&parameters, config), input, sequences, config).0;
+        return definition::network(
+            definition::split(&parameters, config),
+            input,
+            sequences,
+            config,
+        )
+        .0;
     }
     Tensor::from_dispatch(match input {
         Input::Tensor(input) => {

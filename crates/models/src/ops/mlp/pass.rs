@@ -57,7 +57,12 @@ impl Tape {
             return self.layers.backward(parameters, of_output, gradient, of_input);
         };
         let mut of_features = Scratch::new(tape.features().len());
-        self.layers.backward(parameters, of_output, gradient.as_deref_mut(), Some(&mut of_features));
+        self.layers.backward(
+            parameters,
+            of_output,
+            gradient.as_deref_mut(),
+            Some(&mut of_features),
+        );
         let mut unwanted = None;
         let gradient = match gradient {
             Some(gradient) => gradient,

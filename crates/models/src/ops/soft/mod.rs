@@ -56,7 +56,8 @@ pub fn soft_loss(outputs: Tensor<2>, soft: &Soft<'_>) -> [Tensor<1>; 2] {
 
 /// The kernel runs the critics itself, which it cannot if they have a user's module or a trunk.
 fn is_fused(outputs: &Tensor<2>, soft: &Soft<'_>) -> bool {
-    let is_plain = |critic: &Model| critic.module().is_none() && critic.head().config().trunk().is_none();
+    let is_plain =
+        |critic: &Model| critic.module().is_none() && critic.head().config().trunk().is_none();
     has_kernels(outputs) && soft.critics.into_iter().all(is_plain)
 }
 

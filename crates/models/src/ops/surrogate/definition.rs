@@ -2,7 +2,10 @@
 
 use burn::tensor::Tensor;
 
-use crate::{HostBatch, HostVec, distributions::{Categorical, log_prob_and_entropy}};
+use crate::{
+    HostBatch, HostVec,
+    distributions::{Categorical, log_prob_and_entropy},
+};
 
 /// What PPO's loss needs beside the policy network's outputs.
 #[derive(Clone, Copy, Debug)]

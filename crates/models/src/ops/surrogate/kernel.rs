@@ -28,7 +28,14 @@ pub fn loss(outputs: &[f32], batch: &Surrogate<'_>) -> Evaluation<1> {
     let (columns, share) = (outputs.len() / rows, (rows as f32).recip());
     let [log_probs, bonuses, of_log_prob, of_bonus] =
         [rows, rows, outputs.len(), outputs.len()].map(Scratch::new);
-    let mut found = Distributions { columns, weights: [batch.entropy, batch.log_barrier], log_probs, bonuses, of_log_prob, of_bonus };
+    let mut found = Distributions {
+        columns,
+        weights: [batch.entropy, batch.log_barrier],
+        log_probs,
+        bonuses,
+        of_log_prob,
+        of_bonus,
+    };
     found.log_probs.fill(0.0);
     found.bonuses.fill(0.0);
     let (choices, size) = match batch.actions {
@@ -83,7 +90,10 @@ impl Distributions {
             for at in (start..outputs.len()).step_by(self.columns) {
                 let (logits, shifted) = (&outputs[at..][..count], &mut shifted[at..][..count]);
                 let highest = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-                shifted.iter_mut().zip(logits).for_each(|(shifted, logit)| *shifted = logit - highest);
+                shifted
+                    .iter_mut()
+                    .zip(logits)
+                    .for_each(|(shifted, logit)| *shifted = logit - highest);
             }
             start += count;
         }
@@ -113,7 +123,8 @@ impl Distributions {
                 let (chance, log_chance) = (*of_log_prob, *of_bonus);
                 *of_log_prob = f32::from(index == action) - chance;
                 let even = f32::from(log_chance >= MASKED_BELOW) / allowed;
-                *of_bonus = of_entropy * (-chance * (log_chance + entropy)) + of_barrier * (even - chance);
+                *of_bonus =
+                    of_entropy * (-chance * (log_chance + entropy)) + of_barrier * (even - chance);
             }
         }
     }
@@ -125,8 +136,7 @@ impl Distributions {
             [&mut self.log_probs, &mut self.bonuses, &mut self.of_log_prob, &mut self.of_bonus]
                 .map(|part| &mut part[..]);
         for index in 0..size {
-            for (row, (log_prob, bonus)) in log_probs.iter_mut().zip(&mut *bonuses).enumerate()
-            {
+            for (row, (log_prob, bonus)) in log_probs.iter_mut().zip(&mut *bonuses).enumerate() {
                 let mean = columns * row + start + index;
                 let spread = mean + size;
                 let (log_scale, precision) =

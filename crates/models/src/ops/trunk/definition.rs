@@ -17,7 +17,10 @@ pub fn trunk(
     let mut through =
         |input, blocks: &[Block]| blocks.iter().fold(input, |units, own| block(units, parts, own));
     let segments = trunk.segments().iter().map(|segment| {
-        through(input.clone().narrow(1, segment.inputs.start, segment.inputs.len()), &segment.blocks)
+        through(
+            input.clone().narrow(1, segment.inputs.start, segment.inputs.len()),
+            &segment.blocks,
+        )
     });
     let joined = Tensor::cat(segments.collect(), 1);
     let features = through(joined, trunk.dense());

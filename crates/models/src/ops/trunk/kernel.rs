@@ -20,8 +20,14 @@ pub struct Tape {
 }
 
 /// What the block at `index` reads.
-fn input_of<'a>(blocks: &[Block], tapes: &'a [block::Tape], index: usize, first: Matrix<'a>) -> Matrix<'a> {
-    let of_block = |before: usize| Matrix::by_rows(&tapes[before].outputs, blocks[before].outputs());
+fn input_of<'a>(
+    blocks: &[Block],
+    tapes: &'a [block::Tape],
+    index: usize,
+    first: Matrix<'a>,
+) -> Matrix<'a> {
+    let of_block =
+        |before: usize| Matrix::by_rows(&tapes[before].outputs, blocks[before].outputs());
     index.checked_sub(1).map_or(first, of_block)
 }
 
@@ -65,7 +71,8 @@ pub fn forward(
     let mut joined = (trunk.segments().len() > 1).then(|| Scratch::new(rows * width));
     let mut start = 0;
     let segments = Vec::from_iter(trunk.segments().iter().map(|segment| {
-        let (blocks, input) = (&segment.blocks, Matrix::by_rows(&values[segment.inputs.start..], inputs));
+        let (blocks, input) =
+            (&segment.blocks, Matrix::by_rows(&values[segment.inputs.start..], inputs));
         let tapes = chain(blocks, parameters, input, rows);
         if let Some(joined) = &mut joined {
             let outputs = input_of(blocks, &tapes, blocks.len(), input);
@@ -75,7 +82,8 @@ pub fn forward(
         tapes
     }));
     let mut tape = Tape { rows, input: None, segments, joined, dense: Vec::new(), gru: None };
-    tape.dense = chain(trunk.dense(), parameters, Matrix::by_rows(tape.joined(values), width), rows);
+    tape.dense =
+        chain(trunk.dense(), parameters, Matrix::by_rows(tape.joined(values), width), rows);
     tape.gru = trunk.gru().map(|layers| {
         let states = &vec![0.0; if sequences.is_some() { 0 } else { rows * trunk.outputs() }];
         let batch_sizes = &[rows];
@@ -109,7 +117,8 @@ impl Tape {
         gradient: &mut [f32],
         mut of_input: Option<&mut [f32]>,
     ) {
-        let (input, width) = (self.input.as_deref().expect("the pass recorded"), joined_width(trunk));
+        let (input, width) =
+            (self.input.as_deref().expect("the pass recorded"), joined_width(trunk));
         let (inputs, wants_input) = (trunk.config().inputs, of_input.is_some());
         let wants_joined = wants_input || !trunk.config().pictures.is_empty();
         if let Some((layers, tape)) = trunk.gru().zip(self.gru.as_ref()) {
@@ -119,15 +128,24 @@ impl Tape {
             tape.backward(layers, parameters, features, &mut deltas, gradient, wanted);
             deltas = of_features;
         }
-        let mut unchain = |blocks: &[Block], tapes: &[block::Tape], input, mut deltas: Scratch, wants: bool| {
-            for (index, (own, tape)) in blocks.iter().zip(tapes).enumerate().rev() {
-                let mut earlier = (wants || index > 0).then(|| Scratch::new(self.rows * own.inputs()));
-                let input = input_of(blocks, tapes, index, input);
-                tape.backward(own, parameters, input, &mut deltas, gradient, earlier.as_deref_mut());
-                deltas = earlier?;
-            }
-            wants.then_some(deltas)
-        };
+        let mut unchain =
+            |blocks: &[Block], tapes: &[block::Tape], input, mut deltas: Scratch, wants: bool| {
+                for (index, (own, tape)) in blocks.iter().zip(tapes).enumerate().rev() {
+                    let mut earlier =
+                        (wants || index > 0).then(|| Scratch::new(self.rows * own.inputs()));
+                    let input = input_of(blocks, tapes, index, input);
+                    tape.backward(
+                        own,
+                        parameters,
+                        input,
+                        &mut deltas,
+                        gradient,
+                        earlier.as_deref_mut(),
+                    );
+                    deltas = earlier?;
+                }
+                wants.then_some(deltas)
+            };
         let joined = Matrix::by_rows(self.joined(input), width);
         let mut of_joined = unchain(trunk.dense(), &self.dense, joined, deltas, wants_joined);
         let mut start = 0;
@@ -135,7 +153,8 @@ impl Tape {
             let deltas = match &of_joined {
                 None => return,
                 Some(all) if self.joined.is_some() => {
-                    let (own, mut deltas) = (segment.outputs(), Scratch::new(self.rows * segment.outputs()));
+                    let (own, mut deltas) =
+                        (segment.outputs(), Scratch::new(self.rows * segment.outputs()));
                     copy_rows(Matrix::by_rows(&all[start..], width), &mut deltas, own, own);
                     start += own;
                     deltas

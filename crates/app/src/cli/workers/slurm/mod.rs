@@ -103,7 +103,9 @@ pub fn submit(study: &Study, workforce: &Workforce) -> Result<Submission, Error>
 }
 
 fn is_over_limit(error: &Error) -> bool {
-    ["MaxSubmit", "GrpSubmit", "job submit limit"].iter().any(|sign| error.to_string().contains(sign))
+    ["MaxSubmit", "GrpSubmit", "job submit limit"]
+        .iter()
+        .any(|sign| error.to_string().contains(sign))
 }
 
 /// By the last of the `sbatch` options that says so.

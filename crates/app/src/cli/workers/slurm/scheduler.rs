@@ -87,6 +87,9 @@ mod tests {
     fn an_array_keeps_within_each_of_the_clusters_limits() {
         assert_eq!(room_in("MaxArraySize            = 8\nMaxJobCount = 500", 0), 8);
         assert_eq!(room_in("MaxArraySize = 99\nMaxJobCount             = 50\n", 30), 10);
-        assert_eq!(room_in("MaxArraySize = 99\nSchedulerParameters = a,max_array_tasks=7,b\n", 0), 7);
+        assert_eq!(
+            room_in("MaxArraySize = 99\nSchedulerParameters = a,max_array_tasks=7,b\n", 0),
+            7
+        );
     }
 }
