@@ -37,7 +37,7 @@ impl Terminal {
             outside: Some(outside),
             inside,
             settings_before,
-            emulator: vt100::Parser::new(40, 140, 0),
+            emulator: vt100::Parser::new(40.try_into().unwrap(), 140.try_into().unwrap(), 0),
             child,
         }
     }

@@ -199,7 +199,7 @@ fn an_export_of_a_policy_that_samples_draws_what_bellows_does() {
             draws.map(|(uniform, normal)| if env == "Pendulum-v1" { normal } else { uniform }),
         );
         let mut own = Batch::new(&policy.actions());
-        policy.act_with(&seen, &noise, &mut own).unwrap();
+        policy.act_with(&seen, |row| row, &noise, &mut own).unwrap();
 
         desk.run("export run --format rust --out policy.rs", 0);
         assert_contains(&desk.run("export run --format c --out policy.h", 0).1, "takes `noise`");

@@ -146,7 +146,8 @@ fn bellows(request: &Request) -> Command {
 
 fn test(features: &[String], arguments: &[OsString]) -> Command {
     let mut command = build("test", &[features, &["flex".into()]].concat());
-    command.arg("--workspace").args(arguments);
+    // The Python package needs Python to build, and has tests of its own.
+    command.args(["--workspace", "--exclude", "bellows-python"]).args(arguments);
     command
 }
 

@@ -73,6 +73,12 @@ pub fn capitalised(text: &str) -> String {
 
 /// `word` as a shell reads it back.
 pub fn quoted(word: &str) -> String {
+    // Windows' shells keep a backslash as it is, and no path there holds a double quote.
+    if cfg!(windows) {
+        let is_plain =
+            word.chars().all(|letter| letter.is_alphanumeric() || r"\/:._-".contains(letter));
+        return if is_plain { word.into() } else { format!("\"{word}\"") };
+    }
     shlex::try_quote(word).expect("an argument has no NUL").into_owned()
 }
 

@@ -16,6 +16,8 @@ pub fn control() -> io::Result<Control> {
     let mut farewells = vec![SIGTERM];
     #[cfg(unix)]
     farewells.extend(Some(signal_hook::consts::SIGHUP).filter(|&signal| !is_ignored(signal)));
+    #[cfg(windows)]
+    farewells.push(signal_hook::consts::SIGBREAK);
     for signal in farewells {
         flag::register(signal, Arc::clone(&control.unattended))?;
         flag::register(signal, Arc::clone(&control.stop))?;

@@ -161,7 +161,7 @@ impl Evidence {
     }
 
     fn test_below_training(&self) -> Option<String> {
-        let last = Some(self.history.between(0.9..1.0)).filter(|_| self.is_comparable)?;
+        let last = self.is_comparable.then(|| self.history.between(0.9..1.0))?;
         let (gap, gain) = (lead(last, self.test, CLEAR)?, last.mean - self.history.first.mean);
         (gap > 0.5 * gain.abs() && gap > 0.5 * last.std()).then(|| {
             let [last, test] = [last.mean, self.test.mean].map(text::number);

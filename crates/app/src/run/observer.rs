@@ -62,6 +62,11 @@ impl Update<'_> {
         values[self.metric_names.iter().position(|own| *own == name)?]
     }
 
+    /// Each metric that this event reports.
+    pub fn metrics(&self) -> impl Iterator<Item = (&str, f64)> {
+        self.metric_names.iter().filter_map(|&name| Some((name, self.metric(name)?)))
+    }
+
     /// Logs a number of your own at this step, for `info.csv`, TensorBoard and the report.
     pub fn log(&mut self, name: &str, value: f64) {
         self.numbers.push((name.into(), value));

@@ -27,6 +27,9 @@ pub struct Projector {
 
 impl Projector {
     pub fn open() -> io::Result<Self> {
+        // Asking is what turns escape codes on.
+        #[cfg(windows)]
+        crossterm::ansi_support::supports_ansi();
         let (columns, rows) = crossterm::terminal::size()?;
         let size = (columns.min(LARGEST.0), rows.saturating_sub(3).min(LARGEST.1));
         Ok(Self { size, rewind: HIDE_CURSOR.into(), pace: None })
