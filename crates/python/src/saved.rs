@@ -42,7 +42,9 @@ pub fn export(py: Python<'_>, folder: PathBuf, out: PathBuf) -> PyResult<Vec<Str
         Some("rs") => Format::Rust,
         Some("h") => Format::C,
         _ => {
-            return Err(PyValueError::new_err("the name of an export must end in .onnx, .rs or .h"));
+            return Err(PyValueError::new_err(
+                "the name of an export must end in .onnx, .rs or .h",
+            ));
         }
     };
     py.detach(|| Registry::default().open(folder)?.export(format, out)).map_err(exception)

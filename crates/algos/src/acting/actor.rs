@@ -15,8 +15,8 @@ use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Body, Bounds, Distribution, Fault, Head, Masks, Memory, Network, Networks, ObservationScaler,
-    Policy, SettingError, Setup, Softmax, acting::network::identity,
+    Body, Bounds, Distribution, Encoding, Fault, Head, Masks, Memory, Network, Networks,
+    ObservationScaler, Policy, SettingError, Setup, Softmax, acting::network::identity,
 };
 
 /// The last layer starts this much smaller, so that no action is favoured at first.
@@ -80,7 +80,18 @@ impl Actor {
         let layers = MlpConfig::new(encoding.width(), config.hidden, outputs)
             .with_activation(config.activation)
             .with_constant_outputs(deviations);
-        let mut model = networks.build_behind(trunk.clone(), layers.clone(), config.rows)?;
+        let is_embedded = matches!(encoding, Encoding::OneHot(_))
+            && !config.hidden.is_empty()
+            && config.memory == 0;
+        let mut build = |layers| {
+            let model = networks.build_behind(trunk.clone(), layers, config.rows)?;
+            Ok(if is_embedded && model.module().is_none() {
+                model.head().as_embedding().into()
+            } else {
+                model
+            })
+        };
+        let mut model: Model = build(layers.clone())?;
         if !model.has_fixed_head() {
             let (head, gain) = (model.head(), |from, to| OUTPUT_GAIN * identity(from, to));
             model = model.with_head(head.with_mixed_outputs(head.config().clone(), gain));
@@ -98,7 +109,7 @@ impl Actor {
             buffers: Default::default(),
         };
         actor.reset_deviations();
-        Ok((actor, networks.build_behind(trunk, layers.with_outputs(1), config.rows)?))
+        Ok((actor, build(layers.with_outputs(1))?))
     }
 
     fn reset_deviations(&mut self) {

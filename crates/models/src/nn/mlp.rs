@@ -10,7 +10,7 @@ use rand::{Rng, RngExt};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 use crate::{
-    Constant, HostBatch, Input, MlpConfig, Rows, Sequences, Stored, extension, host,
+    Constant, HostBatch, Input, Layer, MlpConfig, Rows, Sequences, Stored, extension, host,
     ops::{
         self,
         mlp::{
@@ -35,6 +35,10 @@ pub struct Mlp {
     parts: Option<Parts>,
 }
 
+fn glorot_bound(layer: Layer) -> f32 {
+    (6.0 / (layer.inputs + layer.outputs) as f32).sqrt()
+}
+
 impl Mlp {
     /// A network with zero biases and uniform weights as in Glorot and Bengio (2010).
     ///
@@ -43,7 +47,7 @@ impl Mlp {
         let mut values = vec![0.0; config.parameter_count()];
         config.trunk().into_iter().for_each(|trunk| trunk.initialise(&mut values, stream));
         for layer in config.layers() {
-            let bound = (6.0 / (layer.inputs + layer.outputs) as f32).sqrt();
+            let bound = glorot_bound(layer);
             values[layer.weights()].fill_with(|| stream.random_range(-bound..bound));
         }
         Self::from_values(config, values, device)
@@ -105,6 +109,15 @@ impl Mlp {
             start => Tensor::cat(vec![parameters.slice(0..start), mixed], 0),
         };
         Self::from_tensor(config, parameters)
+    }
+
+    /// A copy whose first layer starts as an embedding, with weights from -1 to 1. Those of
+    /// [`new`](Self::new) suit inputs that are all of unit size, and leave one-hot rows much alike.
+    pub fn as_embedding(&self) -> Self {
+        let first = self.config.layers().next().expect("a network has a layer");
+        let (all, gain) = (self.parameters().val(), glorot_bound(first).recip());
+        let weights = all.clone().slice(first.weights()) * gain;
+        Self::from_tensor(self.config.clone(), all.slice_assign(first.weights(), weights))
     }
 
     /// Sets the biases of some outputs.
