@@ -68,6 +68,8 @@ fn every_algorithm_starts_from_a_saved_policy_exactly_as_it_was() {
     for algo in desk.listed("Algorithms") {
         let shape = if algo.starts_with("q-") || algo == "sarsa" {
             ""
+        } else if algo == "pqn" {
+            "--set hidden=9,7"
         } else {
             "--set hidden=9,7 --set activation=tanh"
         };

@@ -3,6 +3,8 @@
 //! The ignored tests need more than Rust: `$BELLOWS_PYTHON` with `tests/python/requirements.txt`, or Slurm.
 
 #[cfg(unix)]
+mod combined;
+#[cfg(unix)]
 mod dashboard;
 mod diagnosis;
 mod eval;

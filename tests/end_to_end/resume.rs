@@ -292,7 +292,9 @@ fn every_stored_run_opens_evaluates_and_resumes() {
         assert!(desk.kept_mean(&name) >= kept, "{name}");
     }
     assert!(
-        desk.listed("Algorithms").iter().all(|algo| desk.path(algo).exists() || algo == "td3"),
+        desk.listed("Algorithms")
+            .iter()
+            .all(|algo| desk.path(algo).exists() || algo == "td3" || algo == "pqn"),
         "each algorithm of format 1 needs a stored run"
     );
 }

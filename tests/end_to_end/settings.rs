@@ -215,7 +215,8 @@ fn every_algorithm_runs_on_every_environment_whose_actions_suit_it() {
             let line = format!(
                 "train {algo} --env {env} --steps 250 --set eval.every=0 --set eval.episodes=2"
             );
-            desk.run(&line, if suits { 0 } else { 2 });
+            let is_too_large = env == "Snake-v0" && matches!(algo.as_str(), "q-learning" | "sarsa");
+            desk.run(&line, if suits && !is_too_large { 0 } else { 2 });
         }
     }
 }

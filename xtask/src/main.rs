@@ -5,7 +5,6 @@ mod install;
 use std::{
     env,
     ffi::OsString,
-    fs,
     path::{Path, PathBuf},
     process::{Command, ExitCode},
 };
@@ -108,11 +107,11 @@ fn cargo(subcommand: &str) -> Command {
 
 /// A cargo command that builds Burn, with a warning if that will be slow.
 fn build(subcommand: &str, features: &[String]) -> Command {
-    if features.iter().any(|feature| feature == "wgpu") && !is_built("burn_wgpu") {
+    if features.iter().any(|feature| feature == "wgpu") && !is_built("burn-wgpu") {
         eprintln!(
             "The first build with wgpu is slow: about 12 minutes on two cores. Later runs start at once."
         );
-    } else if !is_built("burn_train") {
+    } else if !is_built("burn-train") {
         eprintln!(
             "The first build is slow: about 6 minutes on two cores. Later runs start at once."
         );
@@ -122,17 +121,11 @@ fn build(subcommand: &str, features: &[String]) -> Command {
     command
 }
 
-fn is_built(library: &str) -> bool {
+fn is_built(package: &str) -> bool {
     // This program is TARGET/debug/xtask.
     let target =
         env::current_exe().ok().and_then(|path| path.ancestors().nth(2).map(PathBuf::from));
-    let files = target.and_then(|target| fs::read_dir(target.join("release/deps")).ok());
-    let prefix = format!("lib{library}-");
-    files
-        .into_iter()
-        .flatten()
-        .flatten()
-        .any(|file| file.file_name().to_string_lossy().starts_with(&prefix))
+    target.is_some_and(|target| target.join("release/build").join(package).exists())
 }
 
 fn bellows(request: &Request) -> Command {

@@ -1,6 +1,5 @@
 //! Home-made Python environments, as users bring them.
 
-#[cfg(unix)]
 mod combined;
 mod scores;
 #[cfg(unix)]

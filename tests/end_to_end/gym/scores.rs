@@ -211,8 +211,10 @@ fn an_observation_of_fields_is_learned_and_exported() {
         desk.run(&format!("export {algo} --format c --out {algo}.h"), 0);
         assert_contains(&desk.text(&format!("{algo}.h")), "obs_walker");
     }
-    let (_, stderr) = desk.run("train q-learning --env gym:dict_grid:DictGrid-v0", 2);
-    assert_contains(&stderr, "a table cannot read; use dqn or ppo");
+    assert_eq!(
+        train(&desk, "q-learning --env gym:dict_grid:DictGrid-v0 --steps 20000", "table")["eval"]["mean"],
+        1.0
+    );
 }
 
 #[test]

@@ -80,7 +80,7 @@ impl Actor {
         let layers = MlpConfig::new(encoding.width(), config.hidden, outputs)
             .with_activation(config.activation)
             .with_constant_outputs(deviations);
-        let is_embedded = matches!(encoding, Encoding::OneHot(_))
+        let is_embedded = matches!((&encoding, &bounds), (Encoding::OneHot(_), None))
             && !config.hidden.is_empty()
             && config.memory == 0;
         let mut build = |layers| {

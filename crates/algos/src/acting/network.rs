@@ -76,6 +76,11 @@ impl Network {
         }
     }
 
+    /// A copy whose outputs are `gain` times as large.
+    pub(crate) fn with_outputs_times(&self, gain: f32) -> Self {
+        self.with_mixed_outputs(self.model.outputs(), |from, to| gain * identity(from, to))
+    }
+
     /// A copy with `count` outputs, each the sum of the present ones times `weight(from, to)`.
     pub(crate) fn with_mixed_outputs(
         &self,

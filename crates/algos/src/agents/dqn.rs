@@ -262,9 +262,7 @@ impl Dqn {
         // Until a first reward, the replay's unit is the task's.
         if self.is_adopted && self.replay.reward_unit() != 1.0 {
             self.is_adopted = false;
-            let gain = self.replay.reward_unit().recip();
-            let weight = |from, to| gain * identity(from, to);
-            self.online = self.online.with_mixed_outputs(self.online.model.outputs(), weight);
+            self.online = self.online.with_outputs_times(self.replay.reward_unit().recip());
             self.target = self.online.model.clone();
         }
         let Settings { learning_rate, anneal_steps, .. } = self.settings;
@@ -370,7 +368,7 @@ impl Agent for Dqn {
                 .online
                 .with_mixed_outputs(actions, |from, to| unit * dueling_weight(actions)(from, to)),
             false if unit == 1.0 => self.online.first_outputs(actions),
-            false => self.online.with_mixed_outputs(actions, |from, to| unit * identity(from, to)),
+            false => self.online.with_outputs_times(unit),
         };
         Policy::from_parts(Body::Network(network), Head::Argmax)
     }

@@ -19,6 +19,9 @@ use crate::{
     epsilon_greedy, inputs, limits, read_loss,
 };
 
+/// The last layer starts this much smaller, so that the first targets are not mostly noise.
+const OUTPUT_GAIN: f32 = 0.1;
+
 /// The settings of PQN.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
@@ -58,7 +61,7 @@ impl Default for Settings {
             rollout_size: 1024,
             epochs: 2,
             batch_size: 128,
-            learning_rate: 0.0005,
+            learning_rate: 0.001,
             anneal_steps: 5_000_000,
             gamma: 0.99,
             q_lambda: 0.65,
@@ -91,10 +94,11 @@ impl Algorithm for Settings {
         let trunk = TrunkConfig { dense, is_normalised: true, memory, ..TrunkConfig::default() };
         let layers = MlpConfig::new(encoding.width(), &[], setup.actions());
         let model = networks.build_behind(trunk, layers, self.batch_size as u64)?;
+        let gain = if model.has_fixed_head() { 1.0 } else { OUTPUT_GAIN };
         Ok(Box::new(Pqn {
             settings: self.clone(),
             scaler: ObservationScaler::start(self.scale_observations, setup, &mut encoding),
-            network: Network::new(encoding, model),
+            network: Network::new(encoding, model).with_outputs_times(gain),
             optimiser: Adam::new(self.learning_rate, self.max_grad_norm),
             rollout: Rollout::new(setup.spec),
             latest_values: Vec::new(),
@@ -161,17 +165,13 @@ fn lambda_returns(
 }
 
 impl Pqn {
-    fn with_values_times(&self, gain: f32) -> Network {
-        self.network
-            .with_mixed_outputs(self.network.model.outputs(), |from, to| gain * identity(from, to))
-    }
-
     fn scale_rewards(&mut self) {
         let gamma = self.settings.gamma as f32;
         self.unit = self.rollout.scale_rewards(gamma, &mut self.returns, &mut self.running_returns);
         // Until a first reward, the unit is the task's.
         if self.is_adopted && self.unit != 1.0 {
-            (self.network, self.is_adopted) = (self.with_values_times(self.unit.recip()), false);
+            (self.network, self.is_adopted) =
+                (self.network.with_outputs_times(self.unit.recip()), false);
             self.values
                 .iter_mut()
                 .chain(&mut self.latest_values)
@@ -262,7 +262,7 @@ impl Agent for Pqn {
     }
 
     fn policy(&self) -> Policy {
-        Policy::from_parts(Body::Network(self.with_values_times(self.unit)), Head::Argmax)
+        Policy::from_parts(Body::Network(self.network.with_outputs_times(self.unit)), Head::Argmax)
     }
 
     fn adopt(&mut self, policy: &Policy) -> Result<(), SettingError> {

@@ -83,7 +83,9 @@ impl Validator {
             Occasion::Routine => {
                 let training = progress.steps as f64 / progress.episodes.max(1) as f64;
                 let length = self.latest_length.unwrap_or(training).min(longest);
-                let asked = (settings.screen_episodes + settings.confirm_episodes) as f64 * length;
+                let confirming =
+                    (settings.confirm_episodes as f64 * length).max(settings.confirm_steps as f64);
+                let asked = settings.screen_episodes as f64 * length + confirming;
                 let useful = (FEWEST_EPISODES * length).max(FEWEST_STEPS).max(earned / 8.0);
                 // The rest is saved for the closing validation.
                 let room = room - (earned / 5.0).max(longest);
