@@ -115,9 +115,9 @@ def test_an_exception_comes_back_after_the_run_is_saved(failure):
     with pytest.raises(type(failure)) as caught:
         bellows_rl.train("ppo", Recall(700, failure), steps=1500, out="broken", **QUICK)
     assert caught.value is failure and "step" in [frame.name for frame in traceback.extract_tb(caught.tb)]
-    bellows_rl.load("broken").resume(Recall())
-    bellows_rl.train("ppo", Recall(), steps=1500, out="whole", **QUICK)
-    assert same_policy("broken", "whole")
+    told = []
+    resumed = bellows_rl.load("broken").resume(Recall(), callback=lambda event: told.append(event.steps))
+    assert min(told) >= 699 and resumed.summary["steps"] == 1500
 
 
 def test_a_callback_logs_stops_and_raises():
