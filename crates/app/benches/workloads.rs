@@ -33,7 +33,7 @@ const fn workload(
 }
 
 const REJAX: Option<&str> = Some("rejax");
-const WORKLOADS: [Workload; 8] = [
+const WORKLOADS: [Workload; 13] = [
     workload("dqn-64", "dqn --preset dqn-64", &[4, 64, 64, 2], 20_000 * 64 * 4, REJAX),
     workload("dqn-128", "dqn --preset dqn-128", &[4, 128, 128, 2], 20_000 * 32 * 4, REJAX),
     workload("dqn-256", "dqn --preset dqn-256", &[4, 256, 256, 2], 10_000 * 64 * 4, REJAX),
@@ -54,7 +54,19 @@ const WORKLOADS: [Workload; 8] = [
         5 * 4096 * 4,
         None,
     ),
+    workload("ppo-hopper", "ppo --preset ppo-hopper", &[], 0, Some("simulator")),
+    workload(
+        "sac-cheetah",
+        "sac --preset sac-cheetah",
+        &[23, 256, 256, 1],
+        2000 * 256 * 16,
+        Some("sbx"),
+    ),
+    workload("pqn-pixels", "pqn --preset pqn-pixels", &[], 0, Some("torch")),
+    workload("ppo-memory", "ppo --preset ppo-memory", &[], 0, Some("sb3")),
+    workload("dqn-screen", "dqn --preset dqn-screen", &[], 0, Some("sb3")),
 ];
+const PEERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/xtask/peers");
 
 /// Enough independent multiply-adds to keep every unit busy. Gives the operations done.
 struct Burst;
@@ -89,10 +101,11 @@ fn peak() -> f64 {
 }
 
 /// Seconds, and peak megabytes.
-fn time(line: &str, cores: &str) -> [f64; 2] {
+fn time(line: &str, cores: &str, python: Option<&str>) -> [f64; 2] {
     let desk = tempfile::tempdir().unwrap();
     let mut command = Command::new("taskset");
     command.args(["-c", cores, env!("CARGO_BIN_EXE_bellows"), "train"]).args(line.split(' '));
+    command.env("PYTHONPATH", PEERS).envs(python.map(|python| ("BELLOWS_PYTHON", python)));
     let started = Instant::now();
     let mut child =
         command.current_dir(&desk).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
@@ -112,7 +125,8 @@ fn time(line: &str, cores: &str) -> [f64; 2] {
 }
 
 fn time_peer(python: &str, peer: &str, workload: &str) -> f64 {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/xtask/peers/time_peers.py");
+    let is_small = ["rejax", "gymnasium"].contains(&peer);
+    let script = &format!("{PEERS}/{}", if is_small { "time_peers.py" } else { "time_large.py" });
     let output =
         Command::new("taskset").args(["-c", "0", python, script, peer, workload]).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -127,7 +141,8 @@ fn main() {
     let python = names
         .iter()
         .position(|word| word == "--peers")
-        .map(|at| names.drain(at..at + 2).next_back().unwrap());
+        .map(|at| names.drain(at..at + 2).next_back().unwrap())
+        .map(|python| std::path::absolute(python).unwrap().display().to_string());
     let (peak, all) =
         (peak(), format!("0-{}", std::thread::available_parallelism().unwrap().get() - 1));
     println!(
@@ -139,15 +154,17 @@ fn main() {
     );
 
     for Workload { name, line, arithmetic: (widths, rows), peer } in WORKLOADS {
-        if !names.is_empty() && !names.iter().any(|wanted| wanted == name) {
+        let needs_python = ["ppo-hopper", "sac-cheetah", "dqn-screen"].contains(&name);
+        let is_unwanted = !names.is_empty() && !names.iter().any(|wanted| wanted == name);
+        if is_unwanted || (needs_python && python.is_none()) {
             continue;
         }
         let [mut one, mut memory, mut every, mut theirs] = [(); 4].map(|()| Vec::new());
         for repeat in 0..REPEATS {
-            let [seconds, megabytes] = time(line, "0");
+            let [seconds, megabytes] = time(line, "0", python.as_deref());
             one.push(seconds);
             memory.push(megabytes);
-            every.push(time(line, &all)[0]);
+            every.push(time(line, &all, python.as_deref())[0]);
             theirs.extend(
                 python
                     .as_ref()

@@ -29,7 +29,9 @@ struct Printed<'a> {
 
 pub fn run(registry: &Arc<Registry>, arguments: &EvalArguments) -> Result<(), Error> {
     let folder = folders::open_run(&arguments.policy.run)?;
-    let backend = arguments.backend.unwrap_or_default();
+    let stored = Config::of(registry, &folder)?;
+    let own = Some(stored.common.backend).filter(|backend| backend.is_built());
+    let backend = arguments.backend.or(own).unwrap_or_default();
     let (compute, control) = (backend.open()?, signals::control()?.with_cores(None));
     SettingError::unless_in("--episodes", arguments.episodes.unwrap_or(1), 1..=MAX_TEST_EPISODES)?;
     let episodes =
@@ -38,7 +40,7 @@ pub fn run(registry: &Arc<Registry>, arguments: &EvalArguments) -> Result<(), Er
         Layer::from_set(&arguments.set)?,
         Layer::new("--episodes", episodes.into_iter().collect()),
     ];
-    let config = Config::of(registry, &folder)?.for_test(arguments.env.as_deref(), &changes)?;
+    let config = stored.for_test(arguments.env.as_deref(), &changes)?;
     let snapshot = run::open_policy(registry, &folder, arguments.policy.last, &compute.device)?;
     if let Some(statistics) = &snapshot.statistics {
         print::note(format_args!(
