@@ -74,6 +74,7 @@ fn what_cannot_be_combined_is_refused_with_a_remedy() {
         ("dqn --set memory=8", "ppo and pqn have it"),
         ("dqn --set conv=[[8,3,1]]", "`conv` is for pictures"),
         ("pqn --set conv=[[8,11,1]]", "the picture's side, which is 10"),
+        ("pqn --set conv=32,3,1", "such as [[16,3,1]]"),
         ("pqn --set frames=0", "`frames` must be from 1"),
         ("q-learning --env snake", "dqn and ppo have none"),
         ("dqn --env snake --set replay_size=100000000", "the limit is 8 GiB"),

@@ -74,8 +74,10 @@ pub fn step_bytes(spec: &Spec) -> usize {
 
 /// Checks the memory that `steps` steps take.
 pub fn buffer(key: &'static str, steps: u64, step_bytes: usize) -> Result<(), SettingError> {
-    let gib = steps as f64 * step_bytes as f64 / f64::from(1 << 30);
-    let problem =
-        format_args!("needs {gib:.1} GiB for this task; the limit is {MAX_BUFFER_GIB} GiB");
-    SettingError::unless(gib <= MAX_BUFFER_GIB as f64, key, problem)
+    let most = (MAX_BUFFER_GIB << 30) / step_bytes.max(1) as u64;
+    let gib = (steps as f64 * step_bytes as f64 / f64::from(1 << 30) * 10.0).ceil() / 10.0;
+    let problem = format_args!(
+        "needs {gib:.1} GiB for this task; the limit is {MAX_BUFFER_GIB} GiB, which holds {most} steps"
+    );
+    SettingError::unless(steps <= most, key, problem)
 }

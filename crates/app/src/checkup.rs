@@ -137,8 +137,7 @@ impl Checkup {
         }
         let algorithms = match (&spec.observations, &spec.actions) {
             (_, Space::Mixed { .. }) => "ppo or pg",
-            (Space::Fields(_), Space::Discrete(_)) => "pqn, dqn, ppo or pg",
-            (_, Space::Discrete(_)) => "dqn, ppo or pg; with few states, q-learning",
+            (_, Space::Discrete(_)) => "dqn, ppo, pqn or pg; with few states, q-learning",
             (Space::Discrete(_), _) => "ppo or pg",
             _ => "sac, td3, ppo or pg",
         };

@@ -1,12 +1,12 @@
 //! Acting with a trained policy.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use bellows::{
     Registry,
     algos::{self, PolicyState},
     envs::{
-        Batch, Space,
+        Batch, Space, Value,
         gym::{describe_spaces, read_observations, write_actions},
     },
 };
@@ -19,6 +19,9 @@ use crate::caller::exception;
 pub struct Policy {
     /// The one that samples, if it can, and the greedy one.
     policies: [algos::Policy; 2],
+    /// Tells its own states from those of other policies.
+    token: Arc<()>,
+    choices: Vec<usize>,
     space: Space,
     observations: Batch,
     actions: Batch,
@@ -27,7 +30,7 @@ pub struct Policy {
 
 /// What a policy with stacked frames or memory holds of the episodes so far.
 #[pyclass(frozen)]
-pub struct State(PolicyState);
+pub struct State(PolicyState, Arc<()>);
 
 fn refusal(problem: impl ToString) -> PyErr {
     PyValueError::new_err(problem.to_string())
@@ -44,6 +47,8 @@ impl Policy {
             observations: Batch::new(&space),
             actions: Batch::new(&policy.actions()),
             policies: [true, false].map(|samples| policy.clone().with_sampling(samples)),
+            token: Arc::default(),
+            choices: policy.actions().choices().into(),
             space,
             bytes: Vec::new(),
         })
@@ -68,12 +73,23 @@ impl Policy {
     ) -> PyResult<(Bound<'py, PyBytes>, Option<State>)> {
         let policy = &mut self.policies[usize::from(is_greedy)];
         read_observations(&self.space, observations, &mut self.observations).map_err(refusal)?;
+        let leaves_no_option = |mut mask: &[u8]| {
+            let mut parts = self.choices.iter().filter_map(move |&count| mask.split_off(..count));
+            parts.any(|part| part.iter().all(|&is_allowed| is_allowed == 0))
+        };
+        if self.observations.iter().map_while(Value::mask).any(leaves_no_option) {
+            return Err(refusal("the mask allows no action"));
+        } else if state.is_some_and(|state| !Arc::ptr_eq(&state.1, &self.token)) {
+            return Err(refusal("this state is of another policy; start with `state=None`"));
+        }
         *policy.state_mut() = state.map(|state| state.0.clone()).unwrap_or_default();
         starts.into_iter().flatten().for_each(|row| policy.state_mut().reset(row));
         policy.act(&self.observations, &mut self.actions).map_err(refusal)?;
         self.bytes.clear();
         write_actions(&self.actions, &mut self.bytes);
-        let state = policy.has_state().then(|| State(std::mem::take(policy.state_mut())));
+        let state = policy
+            .has_state()
+            .then(|| State(std::mem::take(policy.state_mut()), self.token.clone()));
         Ok((PyBytes::new(py, &self.bytes), state))
     }
 }

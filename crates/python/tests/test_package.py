@@ -168,3 +168,38 @@ def test_a_study_a_search_and_the_checker_take_a_function(capsys):
     assert [len(arm["scores"]) for arm in found.summary["arms"]] == [2, 2] and "srcdoc" in found._repr_html_()
     assert bellows_rl.tune("q-learning", Recall, trials=2, seeds=2, steps=200).folder.exists()
     assert bellows_rl.check_env(Recall())["faults"] == [] and "no fault found" in capsys.readouterr().out
+
+
+class Shifted(gym.Env):
+    """Pays for naming the observation, in spaces that do not start at 0. The last action is never allowed."""
+
+    observation_space = spaces.Discrete(2, start=2)
+    action_space = spaces.Discrete(3, start=2)
+
+    def action_masks(self):
+        return [True, True, False]
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.shown = int(self.np_random.integers(2, 4))
+        return self.shown, {}
+
+    def step(self, action):
+        return self.shown, float(action == self.shown), True, False, {}
+
+
+def test_a_loaded_policy_is_right_about_its_spaces_or_refuses():
+    run = bellows_rl.train("q-learning", Shifted(), steps=500)
+    with pytest.raises(ValueError, match="pass it as `env`"):
+        _ = bellows_rl.load(run).policy
+    policy = bellows_rl.load(run, Shifted).policy
+    assert [policy.predict(shown)[0] for shown in (2, 3)] == [2, 3]
+    assert policy.predict(2, action_masks=[0, 0, 1])[0] == 4
+    with pytest.raises(ValueError, match="allows no action"):
+        policy.predict(2, action_masks=[0, 0, 0])
+
+
+def test_the_state_of_another_policy_is_refused():
+    first, second = (bellows_rl.train("dqn", "CartPole-v1", steps=9, frames=frames).policy for frames in (2, 3))
+    with pytest.raises(ValueError, match="another policy"):
+        second.predict(np.zeros(4), first.predict(np.zeros(4))[1])

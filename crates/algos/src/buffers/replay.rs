@@ -1,5 +1,7 @@
 //! Experience replay (Lin, 1992), of n-step returns.
 
+use std::ops::Range;
+
 use bellows_envs::{Batch, Spec, Stream, Transition};
 use bellows_models::{HostBatch, HostVec, Stored};
 use rand::RngExt;
@@ -14,7 +16,7 @@ use super::{
 use crate::{Encoding, Fault, Masks, SettingError, inputs, limits};
 
 /// So many experiences show how much memory their frames will take.
-const TELLING_EXPERIENCES: usize = 1000;
+const TELLING_EXPERIENCES: Range<usize> = 1000..2000;
 
 /// Experiences, a row each, as networks read them.
 pub struct Minibatch {
@@ -106,16 +108,17 @@ impl Replay {
     }
 
     /// Whether a round of updates is due after so many `steps`, by the settings of those names.
-    /// Fails once the frames so far show that a full replay would pass the limit on memory.
+    /// Fails if the first frames show that a full replay would pass the limit on memory, or once it does.
     #[inline]
     pub fn is_due(
         &self,
         steps: u64,
         [learning_starts, update_every]: [u64; 2],
     ) -> Result<bool, Fault> {
-        if let Some(pool) = self.pool.as_ref().filter(|_| self.returns.len() >= TELLING_EXPERIENCES)
-        {
-            limits::buffer("replay_size", self.capacity as u64, pool.bytes() / self.returns.len())?;
+        if let Some(pool) = &self.pool {
+            let stored = self.returns.len().max(1);
+            let steps = if TELLING_EXPERIENCES.contains(&stored) { self.capacity } else { stored };
+            limits::buffer("replay_size", steps as u64, pool.bytes() / stored)?;
         }
         Ok(steps > learning_starts && !self.is_empty() && steps.is_multiple_of(update_every))
     }

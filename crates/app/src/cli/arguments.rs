@@ -237,7 +237,7 @@ pub struct EvalArguments {
     /// The seed of the episodes [default: the run's, which repeats its own test]
     #[arg(long, value_name = "N", value_parser = whole)]
     pub seed: Option<u64>,
-    /// Where the network runs [default: wgpu if built, else ndarray]
+    /// Where the network runs [default: where it was trained, if that is built]
     #[arg(long, value_parser = backend(), ignore_case = true)]
     pub backend: Option<Backend>,
     /// Print the result as one JSON object

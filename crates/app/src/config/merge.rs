@@ -54,6 +54,12 @@ fn fitted(table: Table, key: &str, given: &Value, check: RoundTrip<'_>) -> Resul
             _ => return Ok(changed),
         }
     }
+    if key == "conv" {
+        let given = value::brief(given);
+        return Err(Error::request(format_args!(
+            "`conv` must be a list of [channels, kernel, stride], such as [[16,3,1]], or [] for none, not {given}"
+        )));
+    }
     Err(match value::at(&table, key).and_then(|present| expected(present, given)) {
         Some(kind) => {
             Error::request(format_args!("`{key}` must be {kind}, not {}", value::brief(given)))

@@ -11,13 +11,16 @@ use super::{
 };
 
 impl Space {
-    /// The space of so many observations, oldest first. Each field gains a first dimension, except
-    /// a mask, which stays the latest. An index becomes one unnamed field of categories.
+    /// The space of so many observations, oldest first. A picture gains planes, a mask stays the
+    /// latest, and any other field becomes flat, so that it is not taken for a picture. An index becomes one unnamed field of categories.
     #[must_use]
     pub fn stacked(&self, frames: usize) -> Self {
         let stacked = |field: &Field| Field {
             name: field.name.clone(),
-            shape: [&[frames], &field.shape[..]].concat(),
+            shape: match field.picture() {
+                Some(own) => vec![frames * own.planes, own.height, own.width, own.depth],
+                None => vec![frames * field.size()],
+            },
             kind: match &field.kind {
                 FieldKind::Categories(counts) => FieldKind::Categories(counts.repeat(frames)),
                 kind => kind.clone(),
@@ -120,7 +123,7 @@ fn shift<T: Copy>(all: &mut [T], new: &[T], (row, rows, is_first): Place) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Record;
+    use crate::{PictureShape, Record};
 
     #[test]
     fn a_stack_holds_nothing_of_another_episode_or_environment() {
@@ -136,6 +139,30 @@ mod tests {
         assert_eq!(push(0, false, 2.0), [1.0, 1.0, 2.0]);
         assert_eq!(push(0, false, 3.0), [1.0, 2.0, 3.0]);
         assert_eq!(push(0, true, 4.0), [4.0, 4.0, 4.0]);
+    }
+
+    #[test]
+    fn stacking_neither_makes_a_picture_nor_turns_one() {
+        let shapes: [&[usize]; 8] = [
+            &[10],
+            &[8, 8],
+            &[8, 9],
+            &[3, 8, 8],
+            &[8, 8, 20],
+            &[9, 8, 7],
+            &[7, 8, 9],
+            &[2, 8, 8, 3],
+        ];
+        for field in
+            shapes.into_iter().flat_map(|shape| [Field::bytes("", shape), Field::floats("", shape)])
+        {
+            for frames in [2, 8] {
+                let expected =
+                    field.picture().map(|own| PictureShape { planes: frames * own.planes, ..own });
+                let stacked = Space::Fields(vec![field.clone()]).stacked(frames);
+                assert_eq!(stacked.fields()[0].picture(), expected, "{field:?}");
+            }
+        }
     }
 
     #[test]

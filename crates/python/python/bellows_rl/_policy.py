@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 from bellows_rl import _native
@@ -11,11 +10,10 @@ from bellows_rl import _native
 class Policy:
     """The policy that a run kept."""
 
-    def __init__(self, folder: Path, spaces: tuple[Any, Any]) -> None:
+    def __init__(self, native: _native.Policy, spaces: tuple[Any, Any]) -> None:
         from bellows_link.errors import LinkError
         from bellows_link.translator import Translator
 
-        native = _native.Policy(folder)
         self._act, self._has_state, self._fault = native.act, native.has_state(), LinkError
         try:
             self._translator = Translator(native.spaces(), *spaces)

@@ -36,8 +36,20 @@ class Run:
     def policy(self) -> Policy:
         """The policy that validation kept."""
         if self._policy is None:
-            self._policy = Policy(self.folder, self._task.spaces if self._task else (None, None))
+            native = _native.Policy(self.folder)
+            self._policy = Policy(native, self._spaces(json.loads(native.spaces())))
         return self._policy
+
+    def _spaces(self, described: dict[str, Any]) -> tuple[Any, Any]:
+        """Gymnasium's own, where the sizes that a policy knows may not tell how to read a value."""
+        is_renumbered = (self.folder / "renumbered.txt").exists()
+        may_have_parts = isinstance(described["observations"], int) or isinstance(described["actions"], dict)
+        can_ask = self._task is not None or self.env_id.startswith("gym:")
+        if is_renumbered or (may_have_parts and can_ask):
+            self._task = self._own(None)
+            if self._task.make_link and self._task.spaces[0] is None:
+                self.evaluate(episodes=1)
+        return self._task.spaces if self._task else (None, None)
 
     def evaluate(
         self,
@@ -81,6 +93,9 @@ class Run:
             raise ValueError(f"this run was trained on {self.env_id}, which only you can make; pass it as `env`")
         return Task(self.env_id if env is None else env, self.env_id)
 
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
     def __repr__(self) -> str:
         test = self._summary and self._summary["eval"]
         score = f", test mean {test['mean']:.4g}" if test else ""
@@ -110,7 +125,7 @@ def train(
 
 
 def load(folder: str | os.PathLike[str], env: Any = None) -> Run:
-    """A saved run. `env` becomes its own environment; an object also tells `predict` its spaces."""
+    """A saved run. `env` becomes its own environment."""
     run = Run(folder)
     run._task = None if env is None else Task(env, run.env_id)
     return run

@@ -96,7 +96,7 @@ pub fn submit(study: &Study, workforce: &Workforce) -> Result<Submission, Error>
             Err(error) => {
                 let folder = study.folder.path().display().to_string();
                 let resume = study.registry().command("resume", &folder);
-                return Err(error.followed_by(format_args!("{resume} submits the study again.")));
+                return Err(error.followed_by(format_args!("{resume} submits the study again, and with --slurm --sbatch=OPTION under other options.")));
             }
         }
     }
@@ -123,7 +123,9 @@ impl Submission {
         let path = study.folder.file(SUBMISSION);
         let stored = path.exists().then(|| value::read::<Self>(&read_table(&path)?)).transpose();
         let mut own = stored.map_err(|error| error.within(path.display()))?.unwrap_or_default();
-        own.sbatch.extend(workforce.sbatch.iter().cloned());
+        if !workforce.sbatch.is_empty() {
+            own.sbatch.clone_from(&workforce.sbatch);
+        }
         own.at_once = workforce.jobs.or(own.at_once);
         own.most_tasks = workforce.tasks.or(own.most_tasks);
         Ok(Self { tasks: own.tasks.max(1), ..own })
