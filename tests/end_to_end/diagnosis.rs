@@ -8,7 +8,7 @@ fn a_failed_run_names_its_trouble_and_a_command_that_works() {
     for (line, kind) in [
         ("dqn --env mountaincar --preset general --steps 2000", "no_better_than_random"),
         ("dqn --env frozenlake --set env.map_size=12 --steps 500", "no_reward"),
-        ("ppo --env taxi --steps 20480", "far_from_solved"),
+        ("ppo --env cliffwalking --steps 10240", "far_from_solved"),
         ("ppo --env pendulum --preset general --steps 40000", "still_improving"),
         (
             "ppo --env acrobot --steps 9000 --set learning_rate=1 --set entropy=0",
